@@ -1,0 +1,66 @@
+// What every kernel starts with: the stored types, vector access and small integer helpers.
+// It needs no CUDA header. Functions are device functions unless marked __global__.
+#pragma once
+
+#define INLINE __forceinline__
+#define UNROLL _Pragma("unroll")
+
+// An element offset into a whole tensor, which may hold more than 2^31 values.
+using Offset = long long;
+
+struct Half {
+    unsigned short bits;
+};
+struct BFloat {
+    unsigned short bits;
+};
+
+#include "ptx.cuh"
+
+constexpr int WARP = 32;
+
+template <class T> constexpr T ceil_div(T a, int b) { return (a + b - 1) / b; }
+constexpr int round_up(int a, int b) { return ceil_div(a, b) * b; }
+constexpr int lesser(int a, int b) { return a < b ? a : b; }
+constexpr int greater(int a, int b) { return a > b ? a : b; }
+
+// The widest power of two, up to `limit`, that divides `count`.
+constexpr int widest_divisor(Offset count, int limit) { return count % limit == 0 ? limit : widest_divisor(count, limit / 2); }
+
+// Calls body(Index<i>{}) for i in [FIRST, END), so that the body can use i as a constant.
+template <int I> struct Index {
+    static constexpr int value = I;
+};
+template <int FIRST, int END, class Body> INLINE void for_each_index(Body body) {
+    if constexpr (FIRST < END) {
+        body(Index<FIRST>{});
+        for_each_index<FIRST + 1, END>(body);
+    }
+}
+
+// Neighbouring values that move in one instruction, from an address aligned to their size.
+template <class T, int COUNT> struct alignas(sizeof(T) * COUNT) Vector {
+    T at[COUNT];
+};
+
+INLINE float widen(float value) { return value; }
+INLINE float widen(Half value) { return half_to_float(value.bits); }
+INLINE float widen(BFloat value) { return __uint_as_float(unsigned(value.bits) << 16); }
+
+template <class T> T narrow(float value);
+template <> INLINE float narrow<float>(float value) { return value; }
+template <> INLINE Half narrow<Half>(float value) { return {float_to_half(value)}; }
+template <> INLINE BFloat narrow<BFloat>(float value) { return {float_to_bfloat(value)}; }
+
+// Reads COUNT neighbours as floats. `source` must be aligned to COUNT values.
+template <int COUNT, class T> INLINE void load(float* target, const T* source) {
+    const auto vector = *reinterpret_cast<const Vector<T, COUNT>*>(source);
+    UNROLL for (int i = 0; i < COUNT; i++) target[i] = widen(vector.at[i]);
+}
+
+// Writes COUNT floats as neighbours. `target` must be aligned to COUNT values.
+template <int COUNT, class T> INLINE void store(T* target, const float* source) {
+    Vector<T, COUNT> vector;
+    UNROLL for (int i = 0; i < COUNT; i++) vector.at[i] = narrow<T>(source[i]);
+    *reinterpret_cast<Vector<T, COUNT>*>(target) = vector;
+}

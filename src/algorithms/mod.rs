@@ -1,0 +1,63 @@
+//! The algorithms. Each turns a problem into a plan, and is one line of [`REGISTRY`].
+
+mod direct;
+mod pyramid;
+mod selection;
+mod wt_onepass;
+
+pub use selection::Selection;
+
+use crate::device::Device;
+use crate::plan::{OptionSpec, Options, Plan, PlanBuilder};
+use crate::problem::Problem;
+
+pub const REGISTRY: &[Algorithm] = &[wt_onepass::ALGORITHM, direct::ALGORITHM];
+
+pub struct Algorithm {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// The first words of the problems that it is meant for.
+    pub operators: &'static [&'static str],
+    /// The algorithm that this one reformulates.
+    pub baseline: Option<&'static str>,
+    /// Options that change what is computed where. The tuner leaves them alone.
+    pub switches: &'static [OptionSpec],
+    /// Options that change only the speed. The tuner searches them.
+    pub tuning: &'static [OptionSpec],
+    /// Adds the steps, for activations in NCHW.
+    build: fn(&mut PlanBuilder<'_>) -> Result<(), Unsupported>,
+}
+
+/// Why an algorithm does not apply to a problem or a device.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unsupported(pub String);
+
+pub fn find(name: &str) -> Option<&'static Algorithm> {
+    REGISTRY.iter().find(|algorithm| algorithm.name == name)
+}
+
+/// The algorithms meant for this problem's operator, whether or not they support its sizes.
+pub fn meant_for(problem: &Problem) -> impl Iterator<Item = &'static Algorithm> + use<> {
+    let operator = problem.operator.name();
+    REGISTRY.iter().filter(move |algorithm| algorithm.operators.contains(&operator))
+}
+
+impl Algorithm {
+    pub fn options(&self) -> impl Iterator<Item = &'static OptionSpec> + use<> {
+        self.switches.iter().chain(self.tuning)
+    }
+
+    pub fn plan(&self, problem: &Problem, device: &Device, options: &Options) -> Result<Plan, Unsupported> {
+        if !self.operators.contains(&problem.operator.name()) {
+            return Err(Unsupported(format!(
+                "computes {}, not {}",
+                self.operators.join(" and "),
+                problem.operator.name()
+            )));
+        }
+        let mut builder = PlanBuilder::new(problem, device, options);
+        (self.build)(&mut builder)?;
+        Ok(builder.finish())
+    }
+}

@@ -1,0 +1,43 @@
+//! WTConv between one read and one write. Channels are independent, so a plane and its whole Haar
+//! pyramid can stay on chip. Haar is orthogonal, so the input's gradient is the same layer with
+//! flipped filters, and the filters' gradients need only `x` and `dy`: training keeps nothing.
+
+use super::pyramid::{self, FilterSet, Filters, Pyramid};
+use super::{Algorithm, Unsupported};
+use crate::plan::PlanBuilder;
+use crate::problem::{FilterNames, Operator, Wavelet};
+
+pub const ALGORITHM: Algorithm = Algorithm {
+    name: "wt-onepass",
+    summary: "The whole pyramid on chip, between one read and one write",
+    operators: &["wtconv"],
+    baseline: Some("wt-fused"),
+    switches: &[],
+    tuning: pyramid::TUNING,
+    build,
+};
+
+fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
+    let Operator::WtConv(layer) = plan.problem.operator else { unreachable!("checked against `operators`") };
+    if layer.wavelet != Wavelet::HAAR {
+        return Err(Unsupported(format!(
+            "needs Haar, whose blocks do not overlap; {} runs in wt-reference",
+            layer.wavelet.name()
+        )));
+    }
+    Pyramid::check_limits(layer.k, layer.levels)?;
+
+    let filter_set =
+        |plan: &PlanBuilder<'_>, find: fn(&PlanBuilder<'_>, &FilterNames) -> Filters| FilterSet {
+            base: Some(find(plan, &FilterNames::wtconv_base(layer.bias))),
+            levels: (0..layer.levels).map(|index| find(plan, &FilterNames::wtconv_level(index))).collect(),
+        };
+    let pyramid = Pyramid {
+        shape: plan.problem.input,
+        k: layer.k,
+        pad_before: (layer.k - 1) / 2,
+        stride: layer.stride,
+        filters: filter_set(plan, Filters::named),
+    };
+    pyramid.plan_layer(plan, |plan| filter_set(plan, Filters::gradients_named))
+}

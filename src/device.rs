@@ -1,0 +1,107 @@
+//! What a device is: enough to plan for it without having it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Device {
+    pub name: String,
+    pub kind: DeviceKind,
+    pub memory_bytes: u64,
+    /// The last cache before DRAM: a GPU's L2, a CPU's L3.
+    pub cache_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum DeviceKind {
+    Cpu { threads: usize },
+    Cuda(Gpu),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gpu {
+    /// The compute capability as in `sm_90`.
+    pub sm: u32,
+    pub multiprocessors: usize,
+    pub threads_per_multiprocessor: usize,
+    pub shared_bytes_per_multiprocessor: usize,
+    /// The most that one block may ask for.
+    pub shared_bytes_per_block: usize,
+}
+
+impl Device {
+    pub fn gpu(&self) -> Option<Gpu> {
+        match self.kind {
+            DeviceKind::Cuda(gpu) => Some(gpu),
+            DeviceKind::Cpu { .. } => None,
+        }
+    }
+}
+
+/// A device's roofs, each measured by a micro-kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ceilings {
+    /// Bytes read plus written, streaming through far more than the cache holds.
+    pub dram_bytes_per_s: f64,
+    /// The same within the last cache before DRAM.
+    pub cache_bytes_per_s: f64,
+    pub f32_flops_per_s: f64,
+    /// f16 products summed in f32, where the device has tensor cores.
+    pub tensor_flops_per_s: Option<f64>,
+    /// What timing a step that does nothing reads.
+    pub launch_us: f64,
+}
+
+/// The value of `--device`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum DeviceChoice {
+    /// The first GPU if it is usable, or else the CPU.
+    #[default]
+    Auto,
+    Cpu,
+    Cuda(usize),
+}
+
+#[cfg(test)]
+pub mod examples {
+    use super::{Device, DeviceKind, Gpu};
+
+    pub fn cpu() -> Device {
+        Device {
+            name: "CPU".into(),
+            kind: DeviceKind::Cpu { threads: 2 },
+            memory_bytes: 16 << 30,
+            cache_bytes: 32 << 20,
+        }
+    }
+
+    pub fn h100() -> Device {
+        gpu("H100", 90, 132, 2048, 228)
+    }
+
+    /// One card of each generation that the kernels are compiled for.
+    pub fn gpus() -> [Device; 4] {
+        [
+            gpu("T4", 75, 40, 1024, 64),
+            gpu("A100", 80, 108, 2048, 164),
+            h100(),
+            gpu("RTX 5090", 120, 170, 1536, 100),
+        ]
+    }
+
+    fn gpu(name: &str, sm: u32, multiprocessors: usize, threads: usize, shared_kib: usize) -> Device {
+        let reserved_kib = usize::from(sm >= 80);
+        let gpu = Gpu {
+            sm,
+            multiprocessors,
+            threads_per_multiprocessor: threads,
+            shared_bytes_per_multiprocessor: shared_kib << 10,
+            shared_bytes_per_block: (shared_kib - reserved_kib) << 10,
+        };
+        Device {
+            name: name.into(),
+            kind: DeviceKind::Cuda(gpu),
+            memory_bytes: 16 << 30,
+            cache_bytes: 50 << 20,
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! convscope launches convolution kernels, verifies and times them, and shows them on a measured
+//! roofline. Its public interface is the command line and its file formats.
+
+mod algorithms;
+
+mod backend;
+
+mod device;
+
+mod plan;
+
+mod problem;
+
+mod profile;
+
+mod tensor;
+
+/// Runs the program on the process's arguments.
+pub fn main() -> std::process::ExitCode {
+    std::process::ExitCode::SUCCESS
+}

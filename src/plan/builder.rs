@@ -1,0 +1,82 @@
+//! What an algorithm writes its plan into.
+
+use std::collections::HashMap;
+
+use super::{Access, Action, Buffer, BufferId, Options, Plan, Role, Step};
+use crate::device::Device;
+use crate::problem::Problem;
+use crate::tensor::DType;
+
+pub struct PlanBuilder<'a> {
+    pub problem: &'a Problem,
+    pub device: &'a Device,
+    pub options: &'a Options,
+    plan: Plan,
+    operands: HashMap<String, BufferId>,
+}
+
+impl<'a> PlanBuilder<'a> {
+    /// Starts a plan that holds the problem's operands and no steps.
+    pub fn new(problem: &'a Problem, device: &'a Device, options: &'a Options) -> Self {
+        let plan = Plan { buffers: Vec::new(), steps: Vec::new() };
+        let mut builder = Self { problem, device, options, plan, operands: HashMap::new() };
+        for operand in problem.operands() {
+            let (name, elements) = (operand.name.clone(), operand.elements());
+            let id = builder.add_buffer(name.clone(), Role::Operand(operand), problem.dtype, elements);
+            builder.operands.insert(name, id);
+        }
+        builder
+    }
+
+    /// The buffer of an operand that the pass is known to have.
+    pub fn operand(&self, name: &str) -> BufferId {
+        self.operands[name]
+    }
+
+    /// Makes later calls of [`Self::operand`] give a stand-in, such as a copy in another layout.
+    pub fn redirect_operand(&mut self, name: &str, stand_in: BufferId) {
+        self.operands.insert(name.to_owned(), stand_in);
+    }
+
+    pub fn workspace(&mut self, name: impl Into<String>, dtype: DType, elements: usize) -> BufferId {
+        self.add_buffer(name.into(), Role::Workspace, dtype, elements)
+    }
+
+    pub fn zeros(&mut self, name: impl Into<String>, dtype: DType, elements: usize) -> BufferId {
+        self.add_buffer(name.into(), Role::Zeros, dtype, elements)
+    }
+
+    pub fn buffer(&self, id: BufferId) -> &Buffer {
+        self.plan.buffer(id)
+    }
+
+    pub fn whole(&self, buffer: BufferId) -> Access {
+        Access { buffer, elements: self.buffer(buffer).elements }
+    }
+
+    /// Adds a step that moves each of its buffers once, whole.
+    pub fn step(
+        &mut self,
+        name: impl Into<String>,
+        reads: &[BufferId],
+        writes: &[BufferId],
+        flops: u64,
+        action: Action,
+    ) {
+        let [reads, writes] = [reads, writes].map(|ids| ids.iter().map(|&id| self.whole(id)).collect());
+        self.push(Step { name: name.into(), reads, writes, flops, action });
+    }
+
+    pub fn push(&mut self, step: Step) {
+        self.plan.steps.push(step);
+    }
+
+    pub fn finish(self) -> Plan {
+        self.plan
+    }
+
+    fn add_buffer(&mut self, name: String, role: Role, dtype: DType, elements: usize) -> BufferId {
+        self.plan.buffers.push(Buffer { name, role, dtype, elements });
+        BufferId(self.plan.buffers.len() - 1)
+    }
+}

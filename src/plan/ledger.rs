@@ -1,0 +1,81 @@
+//! What a plan moves, computes and holds. Every figure here is modelled.
+
+use std::ops::RangeInclusive;
+
+use super::{Access, BufferId, Plan, Role};
+
+/// Where each workspace buffer lies in the one allocation that they share.
+pub struct Arena {
+    /// By buffer index; `None` for operands and for buffers that no step touches.
+    pub offsets: Vec<Option<u64>>,
+    pub bytes: u64,
+}
+
+impl Arena {
+    pub const ALIGNMENT: u64 = 256;
+}
+
+impl Plan {
+    pub fn bytes_of(&self, accesses: &[Access]) -> u64 {
+        let bytes =
+            |access: &Access| access.elements as u64 * self.buffer(access.buffer).dtype.bytes() as u64;
+        accesses.iter().map(bytes).sum()
+    }
+
+    /// The traffic between DRAM and the chip, were nothing to stay in cache from step to step.
+    pub fn traffic_bytes(&self) -> u64 {
+        self.steps.iter().map(|step| self.bytes_of(&step.reads) + self.bytes_of(&step.writes)).sum()
+    }
+
+    /// The problem's own tensors. Moving each once is the least traffic that any plan can have.
+    pub fn operand_bytes(&self) -> u64 {
+        self.operands().map(|(id, _)| self.buffer(id).bytes()).sum()
+    }
+
+    pub fn executed_flops(&self) -> u64 {
+        self.steps.iter().map(|step| step.flops).sum()
+    }
+
+    pub fn peak_bytes(&self) -> u64 {
+        self.operand_bytes() + self.arena().bytes
+    }
+
+    /// Packs the workspace, largest buffer first, so that only buffers alive together lie apart.
+    pub fn arena(&self) -> Arena {
+        let mut waiting: Vec<(BufferId, RangeInclusive<usize>)> = (0..self.buffers.len())
+            .map(BufferId)
+            .filter_map(|id| Some((id, self.workspace_lifetime(id)?)))
+            .collect();
+        waiting.sort_by_key(|(id, _)| std::cmp::Reverse(self.buffer(*id).bytes()));
+
+        let mut arena = Arena { offsets: vec![None; self.buffers.len()], bytes: 0 };
+        let mut placed: Vec<(u64, u64, RangeInclusive<usize>)> = Vec::new();
+        for (id, lifetime) in waiting {
+            let bytes = self.buffer(id).bytes().next_multiple_of(Arena::ALIGNMENT);
+            let mut offset = 0;
+            for (start, end, other) in &placed {
+                let alive_together = other.start() <= lifetime.end() && lifetime.start() <= other.end();
+                if alive_together && *start < offset + bytes {
+                    offset = offset.max(*end);
+                }
+            }
+            arena.offsets[id.0] = Some(offset);
+            arena.bytes = arena.bytes.max(offset + bytes);
+            let place = placed.partition_point(|(start, ..)| *start < offset);
+            placed.insert(place, (offset, offset + bytes, lifetime));
+        }
+        arena
+    }
+
+    /// The first and last step during which a workspace buffer must hold its values.
+    fn workspace_lifetime(&self, id: BufferId) -> Option<RangeInclusive<usize>> {
+        let touches =
+            |step: &super::Step| step.reads.iter().chain(&step.writes).any(|access| access.buffer == id);
+        let used = self.steps.iter().position(touches)?..=self.steps.iter().rposition(touches)?;
+        match self.buffer(id).role {
+            Role::Operand(_) => None,
+            Role::Workspace => Some(used),
+            Role::Zeros => Some(0..=self.steps.len() - 1),
+        }
+    }
+}

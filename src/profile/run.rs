@@ -1,0 +1,148 @@
+//! The record of one algorithm on one problem. Sessions store these types, so a field added later
+//! needs a default, and none may be renamed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::algorithms::Selection;
+use crate::backend::{CacheState, KernelReport};
+use crate::device::{Ceilings, Device};
+use crate::plan::Plan;
+use crate::problem::Problem;
+
+/// How to measure.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub cache: CacheState,
+    pub seed: u64,
+    /// Sampling stops when this is spent, once there are enough samples for a median.
+    pub sampling_budget_s: f64,
+    /// When set, the tuning options are searched for this long first.
+    pub tuning_budget_s: Option<f64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { cache: CacheState::Cold, seed: 0, sampling_budget_s: 0.25, tuning_budget_s: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub problem: Problem,
+    /// With the options that were really used, a remembered winner's included.
+    pub selection: Selection,
+    pub device: Device,
+    pub ceilings: Option<Ceilings>,
+    pub cache: CacheState,
+    pub seed: u64,
+    pub status: Status,
+    /// `None` when there is no plan.
+    pub figures: Option<Figures>,
+    /// `None` when nothing was executed to the end.
+    pub measurement: Option<Measurement>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Status {
+    Ok,
+    /// It ran, and its result is not the reference's.
+    Wrong(String),
+    Unsupported(String),
+    Failed(String),
+}
+
+/// What the plan says, kept with the run so that it outlives changes to the algorithm.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Figures {
+    /// Each of the problem's tensors moved once.
+    pub minimum_bytes: u64,
+    pub workspace_bytes: u64,
+    pub peak_bytes: u64,
+    pub steps: Vec<StepFigures>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepFigures {
+    pub name: String,
+    pub read_bytes: u64,
+    pub written_bytes: u64,
+    pub executed_flops: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    /// Each time of the whole pipeline, in the order taken.
+    pub samples_us: Vec<f64>,
+    /// ‖result − reference‖ / ‖reference‖ for the worst output; `None` when that is not finite.
+    pub error: Option<f64>,
+    pub allocated_bytes: u64,
+    /// The median of each step timed on its own.
+    pub step_times_us: Vec<f64>,
+    /// One for each step on a GPU; empty on a CPU.
+    pub kernels: Vec<KernelReport>,
+}
+
+impl Status {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Wrong(_) => "wrong",
+            Self::Unsupported(_) => "unsupported",
+            Self::Failed(_) => "failed",
+        }
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Ok => None,
+            Self::Wrong(reason) | Self::Unsupported(reason) | Self::Failed(reason) => Some(reason),
+        }
+    }
+}
+
+impl Figures {
+    pub fn of(plan: &Plan) -> Self {
+        let steps = plan.steps.iter().map(|step| StepFigures {
+            name: step.name.clone(),
+            read_bytes: plan.bytes_of(&step.reads),
+            written_bytes: plan.bytes_of(&step.writes),
+            executed_flops: step.flops,
+        });
+        Self {
+            minimum_bytes: plan.operand_bytes(),
+            workspace_bytes: plan.arena().bytes,
+            peak_bytes: plan.peak_bytes(),
+            steps: steps.collect(),
+        }
+    }
+
+    pub fn traffic_bytes(&self) -> u64 {
+        self.steps.iter().map(StepFigures::traffic_bytes).fold(0, u64::saturating_add)
+    }
+
+    pub fn executed_flops(&self) -> u64 {
+        self.steps.iter().map(|step| step.executed_flops).fold(0, u64::saturating_add)
+    }
+}
+
+impl StepFigures {
+    pub fn traffic_bytes(&self) -> u64 {
+        self.read_bytes.saturating_add(self.written_bytes)
+    }
+}
+
+impl Run {
+    /// The median time of the whole pipeline.
+    pub fn time_us(&self) -> Option<f64> {
+        quantile(&self.measurement.as_ref()?.samples_us, 0.5)
+    }
+}
+
+/// The value below which this share of the samples lies, interpolated between neighbours.
+pub fn quantile(samples: &[f64], share: f64) -> Option<f64> {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let position = share * sorted.len().checked_sub(1)? as f64;
+    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    Some(below + (above - below) * position.fract())
+}

@@ -1,0 +1,160 @@
+//! Values: their types, shapes and order in memory.
+
+mod random;
+mod values;
+
+pub use random::Noise;
+pub use values::{Values, ValuesMut};
+
+use half::{bf16, f16};
+
+/// How values are stored. Sums are always kept in f32.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum DType {
+    #[default]
+    F32,
+    /// Stored as f32; an algorithm may round its products' operands to TF32.
+    Tf32,
+    F16,
+    Bf16,
+}
+
+impl DType {
+    pub const ALL: [Self; 4] = [Self::F32, Self::Tf32, Self::F16, Self::Bf16];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::F32 => "f32",
+            Self::Tf32 => "tf32",
+            Self::F16 => "f16",
+            Self::Bf16 => "bf16",
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::F32 | Self::Tf32 => 4,
+            Self::F16 | Self::Bf16 => 2,
+        }
+    }
+
+    /// The value as it reads back after being stored.
+    pub fn round(self, value: f32) -> f32 {
+        match self {
+            Self::F32 | Self::Tf32 => value,
+            Self::F16 => f16::from_f32(value).to_f32(),
+            Self::Bf16 => bf16::from_f32(value).to_f32(),
+        }
+    }
+}
+
+/// How an input or output lies in memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Layout {
+    #[default]
+    Nchw,
+    Nhwc,
+}
+
+impl Layout {
+    pub const ALL: [Self; 2] = [Self::Nchw, Self::Nhwc];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nchw => "nchw",
+            Self::Nhwc => "nhwc",
+        }
+    }
+
+    /// Where the element with this NCHW index lies in memory.
+    pub fn offset(self, shape: Shape, nchw_index: usize) -> usize {
+        match self {
+            Self::Nchw => nchw_index,
+            Self::Nhwc => {
+                let (plane, pixel) = (nchw_index / shape.pixels(), nchw_index % shape.pixels());
+                (plane / shape.c * shape.pixels() + pixel) * shape.c + plane % shape.c
+            }
+        }
+    }
+}
+
+/// A batch of `n` images, each `c` planes of `h` rows by `w` columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub n: usize,
+    pub c: usize,
+    pub h: usize,
+    pub w: usize,
+}
+
+impl Shape {
+    pub const fn new(n: usize, c: usize, h: usize, w: usize) -> Self {
+        Self { n, c, h, w }
+    }
+
+    pub fn planes(self) -> usize {
+        self.n * self.c
+    }
+
+    pub fn pixels(self) -> usize {
+        self.h * self.w
+    }
+
+    pub fn elements(self) -> usize {
+        self.planes() * self.pixels()
+    }
+
+    pub fn dims(self) -> [usize; 4] {
+        [self.n, self.c, self.h, self.w]
+    }
+
+    /// What is left when only every `stride`-th row and column is kept, starting with the first.
+    pub fn strided(self, stride: Pair) -> Self {
+        Self { h: self.h.div_ceil(stride.y), w: self.w.div_ceil(stride.x), ..self }
+    }
+
+    /// The shape of one band after `levels` wavelet levels.
+    pub fn at_level(self, levels: usize) -> Self {
+        self.strided(Pair::both(1 << levels))
+    }
+
+    /// The shape of the four bands of one wavelet level; channel `4c + s` is band `s` of channel `c`.
+    pub fn bands(self) -> Self {
+        Self { c: 4 * self.c, ..self.at_level(1) }
+    }
+}
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}x{}x{}x{}", self.n, self.c, self.h, self.w)
+    }
+}
+
+/// A vertical and a horizontal count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pair {
+    pub y: usize,
+    pub x: usize,
+}
+
+impl Pair {
+    pub const ONE: Self = Self::both(1);
+
+    pub const fn both(value: usize) -> Self {
+        Self { y: value, x: value }
+    }
+
+    pub fn area(self) -> usize {
+        self.y * self.x
+    }
+}
+
+/// A tensor as files hold it: f32, in PyTorch's shape and order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tensor {
+    pub dims: Vec<usize>,
+    pub values: Vec<f32>,
+}
+
+/// Tensors by their PyTorch names.
+pub type Tensors = std::collections::BTreeMap<String, Tensor>;
