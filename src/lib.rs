@@ -7,13 +7,19 @@ mod backend;
 
 mod device;
 
+mod folders;
+
 mod plan;
 
 mod problem;
 
 mod profile;
 
+mod suggest;
+
 mod tensor;
+
+mod units;
 
 /// Runs the program on the process's arguments.
 pub fn main() -> std::process::ExitCode {

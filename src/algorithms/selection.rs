@@ -6,6 +6,7 @@ use super::Unsupported;
 use crate::device::Device;
 use crate::plan::{Options, Plan};
 use crate::problem::Problem;
+use crate::suggest;
 
 /// The name is a string, so that a file from a newer version still shows its rows.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -33,5 +34,63 @@ impl std::fmt::Display for Selection {
             true => f.write_str(&self.algorithm),
             false => write!(f, "{}:{}", self.algorithm, self.options),
         }
+    }
+}
+
+impl std::str::FromStr for Selection {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.to_lowercase();
+        let (name, settings) = text.split_once(':').unwrap_or((&text, ""));
+        let name = name.trim();
+        let algorithm = super::find(name).ok_or_else(|| {
+            let names: Vec<&str> = super::REGISTRY.iter().map(|algorithm| algorithm.name).collect();
+            format!("unknown algorithm '{name}': {}", suggest::choices(name, &names))
+        })?;
+        let mut selection = Self::with_defaults(name);
+        for setting in settings.split(',').filter(|setting| !setting.trim().is_empty()) {
+            let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
+            let (key, value) = (key.trim(), value.trim());
+            let spec = algorithm.options().find(|spec| spec.name == key).ok_or_else(|| {
+                let keys: Vec<&str> = algorithm.options().map(|spec| spec.name).collect();
+                format!("{name} has no option '{key}': {}", suggest::choices(key, &keys))
+            })?;
+            if !spec.values.contains(&value) {
+                return Err(format!(
+                    "'{key}={value}' is not valid: {}",
+                    suggest::choices(value, spec.values)
+                ));
+            }
+            selection.options.set(spec, value);
+        }
+        Ok(selection)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::algorithms::REGISTRY;
+
+    #[test]
+    fn every_option_value_prints_and_parses_back() {
+        for algorithm in REGISTRY {
+            let mut selection = Selection::with_defaults(algorithm.name);
+            assert_eq!(algorithm.name.to_uppercase().parse(), Ok(selection.clone()));
+            for spec in algorithm.options() {
+                for value in spec.values {
+                    selection.options.set(spec, value);
+                    assert_eq!(selection.to_string().parse(), Ok(selection.clone()));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn errors_name_the_word_at_fault() {
+        let error = |text: &str| text.parse::<Selection>().unwrap_err();
+        assert!(error("wt-onepas").contains("did you mean 'wt-onepass'?"));
+        assert!(error("wt-onepass:speed=11").contains("has no option 'speed'"));
     }
 }

@@ -79,3 +79,31 @@ impl Plan {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use crate::device::examples;
+    use crate::plan::{Action, Options, PlanBuilder};
+    use crate::problem::names;
+    use crate::tensor::DType;
+
+    #[test]
+    fn a_chain_reuses_the_memory_of_finished_buffers() {
+        let problem = "conv 1x1x16x16 out=1 k=1".parse().unwrap();
+        let (device, options) = (examples::cpu(), Options::default());
+        let mut builder = PlanBuilder::new(&problem, &device, &options);
+        let [a, b, c] = [512, 256, 384].map(|elements| builder.workspace("link", DType::F32, elements));
+        let chain = [builder.operand(names::INPUT), a, b, c, builder.operand(names::OUTPUT)];
+        for link in chain.windows(2) {
+            builder.step("copy", &link[..1], &link[1..], 1, Action::Host(Arc::new(|_, _| ())));
+        }
+        let plan = builder.finish();
+
+        let arena = plan.arena();
+        assert_eq!([a, b, c].map(|id| arena.offsets[id.0]), [Some(0), Some(2048), Some(0)]);
+        assert_eq!(plan.peak_bytes(), 4 * (256 + 256 + 1) + 4 * (512 + 256));
+        assert_eq!(plan.traffic_bytes(), 4 * (256 + 256) + 2 * 4 * (512 + 256 + 384));
+    }
+}

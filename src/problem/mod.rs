@@ -1,8 +1,13 @@
 //! What to compute.
 
+mod facts;
 mod operands;
+mod parse;
+mod print;
+mod validate;
 
 pub use operands::{FilterNames, Operand, OperandKind, gradient_of, names};
+pub use parse::{parse_dtype, parse_layout, parse_pass};
 
 use crate::tensor::{DType, Layout, Pair, Shape};
 
@@ -14,6 +19,11 @@ pub struct Problem {
     pub layout: Layout,
     pub pass: Pass,
 }
+
+/// Names the word at fault and what would be right.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct ProblemError(String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
@@ -42,6 +52,12 @@ pub struct WtConv {
     pub wavelet: Wavelet,
     pub stride: Pair,
     pub bias: bool,
+}
+
+impl Default for WtConv {
+    fn default() -> Self {
+        Self { k: 5, levels: 1, wavelet: Wavelet::HAAR, stride: Pair::ONE, bias: true }
+    }
 }
 
 /// A wavelet by its PyWavelets name.

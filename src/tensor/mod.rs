@@ -149,6 +149,12 @@ impl Pair {
     }
 }
 
+impl std::fmt::Display for Pair {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.y == self.x { write!(f, "{}", self.y) } else { write!(f, "{}x{}", self.y, self.x) }
+    }
+}
+
 /// A tensor as files hold it: f32, in PyTorch's shape and order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tensor {
