@@ -1,5 +1,6 @@
 // What every kernel starts with: the stored types, vector access and small integer helpers.
-// It needs no CUDA header. Functions are device functions unless marked __global__.
+// It needs no CUDA header. Functions are device functions unless marked KERNEL, and a kernel's one
+// parameter is a struct of pointers named Arguments.
 #pragma once
 
 #define INLINE __forceinline__
@@ -15,7 +16,7 @@ struct BFloat {
     unsigned short bits;
 };
 
-#include "ptx.cuh"
+#include <ptx.cuh>
 
 constexpr int WARP = 32;
 
@@ -38,6 +39,8 @@ template <int FIRST, int END, class Body> INLINE void for_each_index(Body body) 
     }
 }
 
+INLINE Offset grid_thread() { return Offset(blockIdx.x) * blockDim.x + threadIdx.x; }
+
 // Neighbouring values that move in one instruction, from an address aligned to their size.
 template <class T, int COUNT> struct alignas(sizeof(T) * COUNT) Vector {
     T at[COUNT];
@@ -52,15 +55,34 @@ template <> INLINE float narrow<float>(float value) { return value; }
 template <> INLINE Half narrow<Half>(float value) { return {float_to_half(value)}; }
 template <> INLINE BFloat narrow<BFloat>(float value) { return {float_to_bfloat(value)}; }
 
-// Reads COUNT neighbours as floats. `source` must be aligned to COUNT values.
-template <int COUNT, class T> INLINE void load(float* target, const T* source) {
-    const auto vector = *reinterpret_cast<const Vector<T, COUNT>*>(source);
-    UNROLL for (int i = 0; i < COUNT; i++) target[i] = widen(vector.at[i]);
+// COUNT neighbours as they lie in memory. Nothing waits for the read until a value is asked for.
+template <class T, int COUNT> struct Packed {
+    Vector<unsigned, ceil_div(int(sizeof(T)) * COUNT, 4)> words;
+
+    INLINE void read(const T* source) {
+        if constexpr (sizeof(T) * COUNT == 2) words.at[0] = source->bits;
+        else words = *reinterpret_cast<const decltype(words)*>(source);
+    }
+
+    INLINE float operator[](int i) const {
+        if constexpr (sizeof(T) == 4) return __uint_as_float(words.at[i]);
+        else return widen(T{static_cast<unsigned short>(words.at[i / 2] >> i % 2 * 16)});
+    }
+};
+
+// Reads COUNT neighbours as floats, ALIGNED at a time. `source` must be aligned to that many values.
+template <int COUNT, int ALIGNED = COUNT, class T> INLINE void load(float* target, const T* source) {
+    UNROLL for (int first = 0; first < COUNT; first += ALIGNED) {
+        const auto vector = *reinterpret_cast<const Vector<T, ALIGNED>*>(source + first);
+        UNROLL for (int i = 0; i < ALIGNED; i++) target[first + i] = widen(vector.at[i]);
+    }
 }
 
-// Writes COUNT floats as neighbours. `target` must be aligned to COUNT values.
-template <int COUNT, class T> INLINE void store(T* target, const float* source) {
-    Vector<T, COUNT> vector;
-    UNROLL for (int i = 0; i < COUNT; i++) vector.at[i] = narrow<T>(source[i]);
-    *reinterpret_cast<Vector<T, COUNT>*>(target) = vector;
+// Writes COUNT floats as neighbours, ALIGNED at a time. `target` must be aligned to that many values.
+template <int COUNT, int ALIGNED = COUNT, class T> INLINE void store(T* target, const float* source) {
+    UNROLL for (int first = 0; first < COUNT; first += ALIGNED) {
+        Vector<T, ALIGNED> vector;
+        UNROLL for (int i = 0; i < ALIGNED; i++) vector.at[i] = narrow<T>(source[first + i]);
+        *reinterpret_cast<Vector<T, ALIGNED>*>(target + first) = vector;
+    }
 }

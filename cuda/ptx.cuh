@@ -2,6 +2,8 @@
 // replaces this file with C++ twins.
 #pragma once
 
+#define KERNEL extern "C" __global__ void
+
 INLINE float half_to_float(unsigned short bits) {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));

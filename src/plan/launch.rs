@@ -10,7 +10,7 @@ pub struct Launch {
     pub blocks: usize,
     pub threads: usize,
     pub shared_bytes: usize,
-    /// The kernel's parameters, which are all pointers or structs of pointers. `None` is null.
+    /// The pointers of the kernel's `Arguments`, in order. `None` is null.
     pub arguments: Vec<Option<BufferId>>,
 }
 
@@ -34,12 +34,31 @@ pub enum Constant {
     Type(DType),
 }
 
+impl Launch {
+    /// A launch of at least this many threads, which share no memory.
+    pub fn flat(kernel: Kernel, threads: usize, arguments: impl IntoIterator<Item = BufferId>) -> Self {
+        const BLOCK: usize = 256;
+        let arguments = arguments.into_iter().map(Some).collect();
+        Self { kernel, blocks: threads.div_ceil(BLOCK), threads: BLOCK, shared_bytes: 0, arguments }
+    }
+}
+
+/// `constants!(HEIGHT = shape.h, Value = dtype)` is a list of a kernel's constants.
+macro_rules! constants {
+    ($($name:ident = $value:expr),* $(,)?) => {
+        vec![$((stringify!($name), $crate::plan::Constant::from($value))),*]
+    };
+}
+pub(crate) use constants;
+
 impl Kernel {
     /// The translation unit to compile: the prelude, the constants, then the kernel's file.
     pub fn source(&self) -> String {
-        let constants: String =
-            self.constants.iter().map(|(name, value)| value.declaration(name) + "\n").collect();
-        format!("#include \"prelude.cuh\"\n{constants}#include \"{}\"\n", self.file)
+        format!("#include \"prelude.cuh\"\n{}#include \"{}\"\n", self.declarations(), self.file)
+    }
+
+    pub fn declarations(&self) -> String {
+        self.constants.iter().map(|(name, value)| value.declaration(name) + "\n").collect()
     }
 }
 
@@ -81,8 +100,14 @@ impl From<DType> for Constant {
     }
 }
 
-impl FromIterator<usize> for Constant {
-    fn from_iter<I: IntoIterator<Item = usize>>(values: I) -> Self {
+impl From<Vec<f32>> for Constant {
+    fn from(values: Vec<f32>) -> Self {
+        Self::Floats(values)
+    }
+}
+
+impl From<Vec<usize>> for Constant {
+    fn from(values: Vec<usize>) -> Self {
         Self::Ints(values.into_iter().map(|value| value as i64).collect())
     }
 }

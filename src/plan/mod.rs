@@ -7,6 +7,7 @@ mod ledger;
 mod options;
 
 pub use builder::PlanBuilder;
+pub(crate) use launch::constants;
 pub use launch::{Constant, Kernel, Launch};
 pub use ledger::Arena;
 pub use options::{OptionSpec, Options};

@@ -61,6 +61,16 @@ impl FilterSet {
     fn buffers(&self) -> Vec<BufferId> {
         self.iter().flat_map(Filters::buffers).collect()
     }
+
+    /// The base and the first `levels` levels.
+    fn down_to(&self, levels: usize) -> Self {
+        Self { base: self.base, levels: self.levels[..levels].to_vec() }
+    }
+
+    /// The rest.
+    fn below(&self, levels: usize) -> Self {
+        Self { base: None, levels: self.levels[levels..].to_vec() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +81,7 @@ pub enum Direction {
     Adjoint,
 }
 
-/// `y = base(x) + Σ levels`, every `stride`-th pixel. Buffers are NCHW and may be of any type.
+/// `y = base(x) + Σ levels`, every `stride`-th pixel. Buffers are NCHW.
 #[derive(Clone, Debug)]
 pub struct Pyramid {
     /// The shape of `x`.
@@ -96,6 +106,14 @@ impl Pyramid {
         Ok(())
     }
 
+    /// How far the filter, flipped in the adjoint direction, reaches up and to the left.
+    fn reach_before(&self, direction: Direction) -> usize {
+        match direction {
+            Direction::Forward => self.pad_before,
+            Direction::Adjoint => self.k - 1 - self.pad_before,
+        }
+    }
+
     /// Adds the steps that compute `y` from `x`, or in the adjoint direction `dx` from `dy`.
     pub fn filter(
         &self,
@@ -106,7 +124,7 @@ impl Pyramid {
         target: BufferId,
     ) -> Result<(), Unsupported> {
         match plan.device.gpu() {
-            Some(gpu) => gpu::filter(self, plan, gpu, name, direction, source, target),
+            Some(gpu) => gpu::Steps { pyramid: self, plan, gpu, name }.filter(direction, source, target),
             None => {
                 host::filter(self, plan, name, direction, source, target);
                 Ok(())
@@ -125,7 +143,7 @@ impl Pyramid {
         targets: BandTargets,
     ) -> Result<(), Unsupported> {
         match plan.device.gpu() {
-            Some(gpu) => gpu::filter_bands(self, plan, gpu, name, direction, source, targets),
+            Some(gpu) => gpu::Steps { pyramid: self, plan, gpu, name }.filter_bands(direction, source, targets),
             None => {
                 host::filter_bands(self, plan, name, direction, source, targets);
                 Ok(())
@@ -144,7 +162,7 @@ impl Pyramid {
         gradients: &FilterSet,
     ) -> Result<(), Unsupported> {
         match plan.device.gpu() {
-            Some(gpu) => gpu::filter_gradients(self, plan, gpu, name, [input, output_grad], gradients),
+            Some(gpu) => gpu::Steps { pyramid: self, plan, gpu, name }.filter_gradients([input, output_grad], gradients),
             None => {
                 host::filter_gradients(self, plan, name, [input, output_grad], gradients);
                 Ok(())

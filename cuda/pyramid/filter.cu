@@ -1,0 +1,87 @@
+// A depthwise convolution of a plane and of its whole Haar pyramid between one read and one write.
+// The adjoint, which gives the input's gradient, is the same with flipped filters and no bias.
+#include "haar.cuh"
+#include "pyramid/geometry.cuh"
+#include "pyramid/parameters.cuh"
+#include "pyramid/pixels.cuh"
+
+#include "pyramid/analysis.cuh"
+#include "pyramid/synthesis.cuh"
+#include "pyramid/tile.cuh"
+
+struct Arguments {
+    const Value* source;
+    // The synthesised planes or, with WRITES_BANDS, the four filtered bands of the one level.
+    Value* target;
+    // With WRITES_BANDS, the unfiltered LL band, or null.
+    Value* low;
+    // With HAS_DEEP, the synthesised levels from 3 on.
+    const float* deep;
+    FilterSet<const Parameter> filters;
+};
+
+// A thread's filter with its scale folded in.
+struct Folded {
+    float weights[TAPS];
+    float bias;
+};
+
+INLINE Folded fold(const Tile& tile, const FilterSet<const Parameter>& set) {
+    Folded folded = {};
+    if (!tile.exists) return folded;
+    const auto filters = set.of(tile.level);
+    const float scale = level_factor(tile.level) * (filters.scale ? widen(filters.scale[tile.filter]) : 1.0f);
+    UNROLL for (int tap = 0; tap < TAPS; tap++)
+        folded.weights[tap] = scale * widen(filters.weight[tile.filter * TAPS + (IS_ADJOINT ? TAPS - 1 - tap : tap)]);
+    if (!IS_ADJOINT && filters.bias) folded.bias = scale * widen(filters.bias[tile.filter]);
+    return folded;
+}
+
+// Each row of input is read once and added to the K rows of output that it touches.
+INLINE void convolve(const Tile& tile, const Folded& filter) {
+    float sums[TILE_ROWS][TILE_COLUMNS];
+    UNROLL for (int row = 0; row < TILE_ROWS + K - 1; row++) {
+        float window[WINDOW];
+        tile.read_window(window, row);
+        UNROLL for (int ky = K - 1; ky >= 0; ky--) {
+            const int y = row - ky;
+            if (y < 0 || y >= TILE_ROWS) continue;
+            UNROLL for (int kx = 0; kx < K; kx++) {
+                UNROLL for (int x = 0; x < TILE_COLUMNS; x++)
+                    sums[y][x] = filter.weights[ky * K + kx] * window[x + kx] + (ky + kx == 0 ? filter.bias : sums[y][x]);
+            }
+            if (ky == K - 1) store<TILE_COLUMNS>(tile.plain_row(y), sums[y]);
+        }
+    }
+}
+
+KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) pyramid_filter(const Arguments arguments) {
+    Analysis<Value, Haloed, MARGIN, IS_ADJOINT ? STRIDE_Y : 1, IS_ADJOINT ? STRIDE_X : 1> analysis;
+    Synthesis<Value, IS_ADJOINT ? 1 : STRIDE_Y, IS_ADJOINT ? 1 : STRIDE_X> synthesis;
+    analysis.fetch(arguments.source, 0);
+    const Tile tile = own_tile();
+    const Folded filter = fold(tile, arguments.filters);
+    clear_shared<HALOED_FLOATS>();
+
+    const int steps = block_steps();
+    for (int step = 0; step < steps; step++) {
+        // Build the pyramid, and start the next step's reads behind it.
+        analysis.scatter();
+        analysis.fetch(arguments.source, step + 1);
+        if (HAS_DEEP) synthesis.fetch_deep(arguments.deep, step);
+        __syncthreads();
+        for_each_index<3, LEVELS + 1>([&](auto level) {
+            analysis.template deepen<level.value>();
+            __syncthreads();
+        });
+
+        // Filter every band of every level.
+        if (tile.exists) convolve(tile, filter);
+        if (WRITES_BANDS && arguments.low) copy_out<Haloed<LEVELS>, LEVELS, 1>(arguments.low, step, 0.5f);
+        __syncthreads();
+
+        // The filters were scaled for a synthesis, whose half the bands do not want.
+        if constexpr (WRITES_BANDS) copy_out<Plain<LEVELS>, LEVELS, 4>(arguments.target, step, 2.0f);
+        else synthesis.write(arguments.target, step);
+    }
+}

@@ -1,0 +1,46 @@
+// Each thread owns one tile of one band of one level for life. Every level has the same tile, so
+// all of them are filtered at once by the same instructions.
+
+constexpr int TILE_COLUMNS = 4;
+constexpr int WINDOW = round_up(TILE_COLUMNS + K - 1, 4);
+
+template <int LEVEL> struct Tiles {
+    static constexpr unsigned ACROSS = ceil_div(COLUMNS[LEVEL], TILE_COLUMNS);
+    static constexpr unsigned IN_PLANE = ceil_div(ROWS[LEVEL], TILE_ROWS) * ACROSS;
+    static constexpr unsigned FIRST = FIRST_TILE[LEVEL], COUNT = bands_of(LEVEL) * SLOTS * IN_PLANE;
+    static_assert(FIRST + COUNT <= THREADS, "a thread has one tile");
+    static_assert((HALOED_ORIGIN[LEVEL] - BEFORE) % 4 == 0 && PLAIN_ORIGIN[LEVEL] % 4 == 0, "tiles are read as vectors");
+};
+
+struct Tile {
+    bool exists;
+    int level;
+    Offset filter;
+    // Indices into shared memory: the first value under the filter, and the first output.
+    int haloed, haloed_pitch, plain, plain_pitch;
+
+    INLINE void read_window(float* window, int row) const {
+        load<WINDOW, 4>(window, shared_memory<float>() + haloed + row * haloed_pitch);
+    }
+    INLINE float* plain_row(int row) const { return shared_memory<float>() + plain + row * plain_pitch; }
+};
+
+INLINE Tile own_tile() {
+    Tile tile = {};
+    for_each_index<FIRST_LEVEL, LEVELS + 1>([&](auto index) {
+        constexpr int LEVEL = index.value;
+        using Here = Tiles<LEVEL>;
+        const unsigned i = threadIdx.x - Here::FIRST;
+        if (i >= Here::COUNT) return;
+        const int band = i / Here::IN_PLANE / SLOTS, slot = i / Here::IN_PLANE % SLOTS;
+        const int y = i % Here::IN_PLANE / Here::ACROSS * TILE_ROWS, x = i % Here::ACROSS * TILE_COLUMNS;
+        tile = {channel_of(slot) < CHANNELS,
+                LEVEL,
+                Offset(channel_of(slot)) * bands_of(LEVEL) + band,
+                Haloed<LEVEL>::index(band, slot, y - BEFORE, x - BEFORE),
+                Haloed<LEVEL>::pitch,
+                Plain<LEVEL>::index(band, slot, y, x),
+                Plain<LEVEL>::pitch};
+    });
+    return tile;
+}

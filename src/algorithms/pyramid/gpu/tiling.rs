@@ -1,0 +1,203 @@
+//! How the planes are dealt to blocks and threads. The grid and the kernel's constants both come
+//! from here.
+
+use super::storage::{Planes, Storage};
+use crate::plan::{BufferId, Constant, Kernel, Launch, constants};
+use crate::tensor::{DType, Pair, Shape};
+
+pub const TILE_COLUMNS: usize = 4;
+pub const WARP: usize = 32;
+
+/// What one launch has to do.
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    pub shape: Shape,
+    pub dtype: DType,
+    pub k: usize,
+    /// The filter's reach up and to the left.
+    pub before: usize,
+    pub stride: Pair,
+    pub has_base: bool,
+    pub levels: usize,
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Output {
+    Planes,
+    Bands,
+    /// Each block's share of the filters' gradients.
+    Sums,
+}
+
+/// What one block has on chip.
+#[derive(Clone, Copy, Debug)]
+pub struct Block {
+    pub tile_rows: usize,
+    /// The whole plane, or the part of it that is filtered in one step.
+    pub region: Pair,
+    pub channels: usize,
+    pub images: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tiling {
+    pub work: Work,
+    pub block: Block,
+    /// How many blocks share the steps of one group of channels.
+    pub splits: usize,
+    /// The blocks that a multiprocessor is to hold at once.
+    pub resident_blocks: usize,
+    pub storage: Storage,
+    /// A rough model, good only for comparing tilings.
+    pub cycles: f64,
+}
+
+impl Work {
+    pub fn first_level(&self) -> usize {
+        usize::from(!self.has_base)
+    }
+
+    /// The floats of partial sums that each split writes.
+    pub fn sums(&self) -> usize {
+        self.shape.c * (usize::from(self.has_base) + 4 * self.levels) * (self.k * self.k + 1)
+    }
+
+    /// How many of a neighbouring region's values a level needs, in whole patches.
+    fn kept(&self, level: usize) -> usize {
+        let reach = self.before.max(self.k - 1 - self.before);
+        if level < 2 { reach.next_multiple_of(4 >> level) } else { reach << (self.levels - level) }
+    }
+
+    /// The pixels around a region that its pyramid is made from.
+    fn margin(&self) -> usize {
+        self.kept(self.levels) << self.levels
+    }
+}
+
+impl Block {
+    pub fn bands(level: usize) -> usize {
+        if level == 0 { 1 } else { 4 }
+    }
+
+    pub fn slots(&self) -> usize {
+        self.channels * self.images
+    }
+
+    pub fn regions(&self, work: &Work) -> Pair {
+        Pair { y: work.shape.h.div_ceil(self.region.y), x: work.shape.w.div_ceil(self.region.x) }
+    }
+
+    pub fn region_at(&self, level: usize) -> Pair {
+        Pair { y: self.region.y.div_ceil(1 << level), x: self.region.x.div_ceil(1 << level) }
+    }
+
+    pub fn kept(&self, work: &Work, level: usize) -> Pair {
+        self.where_cut(work, work.kept(level))
+    }
+
+    /// The tiles of one band.
+    pub fn tiles(&self, level: usize) -> Pair {
+        let region = self.region_at(level);
+        Pair { y: region.y.div_ceil(self.tile_rows), x: region.x.div_ceil(TILE_COLUMNS) }
+    }
+
+    pub fn threads(&self, work: &Work) -> usize {
+        self.tiles_before(work, work.levels + 1).next_multiple_of(WARP)
+    }
+
+    /// The 4×4 patches that a step writes.
+    pub fn own_patches(&self) -> usize {
+        self.slots() * self.region_at(2).area()
+    }
+
+    /// The 4×4 patches that a step reads.
+    pub fn read_patches(&self, work: &Work) -> usize {
+        let (own, margin) = (self.region_at(2), self.where_cut(work, work.margin()));
+        self.slots() * (own.y + margin.y / 2) * (own.x + margin.x / 2)
+    }
+
+    pub fn channel_groups(&self, work: &Work) -> usize {
+        work.shape.c.div_ceil(self.channels)
+    }
+
+    /// The steps of one group of channels.
+    pub fn steps(&self, work: &Work) -> usize {
+        (work.shape.n * self.regions(work).area()).div_ceil(self.images)
+    }
+
+    fn tiles_before(&self, work: &Work, end: usize) -> usize {
+        let levels = work.first_level()..end;
+        self.slots() * levels.map(|level| Self::bands(level) * self.tiles(level).area()).sum::<usize>()
+    }
+
+    /// `amount` along each side that is cut into regions, and zero along one that is whole.
+    fn where_cut(&self, work: &Work, amount: usize) -> Pair {
+        let regions = self.regions(work);
+        Pair { y: if regions.y > 1 { amount } else { 0 }, x: if regions.x > 1 { amount } else { 0 } }
+    }
+}
+
+impl Tiling {
+    /// The arithmetic of every tile and patch, those that hang over an edge included.
+    pub fn flops(&self) -> u64 {
+        let Self { work, block, .. } = self;
+        let tile = 2 * work.k * work.k * block.tile_rows * TILE_COLUMNS;
+        let patch = [0, 32, 40][work.levels.min(2)];
+        let synthesised = if work.output == Output::Bands { 0 } else { block.own_patches() };
+        let step = block.tiles_before(work, work.levels + 1) * tile
+            + (block.read_patches(work) + synthesised) * patch;
+        (block.channel_groups(work) * block.steps(work)) as u64 * step as u64
+    }
+
+    pub fn launch(&self, mut kernel: Kernel, arguments: Vec<Option<BufferId>>) -> Launch {
+        kernel.constants.extend(self.constants());
+        Launch {
+            kernel,
+            blocks: self.block.channel_groups(&self.work) * self.splits,
+            threads: self.block.threads(&self.work),
+            shared_bytes: self.storage.bytes(),
+            arguments,
+        }
+    }
+
+    fn constants(&self) -> Vec<(&'static str, Constant)> {
+        let Self { work, block, storage, .. } = self;
+        let by_level = |value: &dyn Fn(usize) -> usize| (0..=work.levels).map(value).collect::<Vec<_>>();
+        let each = |planes: &[Planes], field: fn(&Planes) -> usize| planes.iter().map(field).collect::<Vec<_>>();
+        constants!(
+            Value = work.dtype,
+            IMAGES = work.shape.n,
+            CHANNELS = work.shape.c,
+            HEIGHT = work.shape.h,
+            WIDTH = work.shape.w,
+            K = work.k,
+            BEFORE = work.before,
+            STRIDE_Y = work.stride.y,
+            STRIDE_X = work.stride.x,
+            HAS_BASE = work.has_base,
+            LEVELS = work.levels,
+            THREADS = block.threads(work),
+            RESIDENT_BLOCKS = self.resident_blocks,
+            SPLITS = self.splits,
+            SLOT_CHANNELS = block.channels,
+            SLOT_IMAGES = block.images,
+            TILE_ROWS = block.tile_rows,
+            REGIONS_Y = block.regions(work).y,
+            REGIONS_X = block.regions(work).x,
+            MARGIN = if block.regions(work).area() > 1 { work.margin() } else { 0 },
+            ROWS = by_level(&|level| block.region_at(level).y),
+            COLUMNS = by_level(&|level| block.region_at(level).x),
+            KEPT = by_level(&|level| work.kept(level)),
+            FIRST_TILE = by_level(&|level| block.tiles_before(work, level)),
+            HALOED_ORIGIN = each(&storage.haloed, |planes| planes.origin),
+            HALOED_PITCH = each(&storage.haloed, |planes| planes.row_pitch),
+            HALOED_PLANE = each(&storage.haloed, |planes| planes.plane_pitch),
+            PLAIN_ORIGIN = each(&storage.plain, |planes| planes.origin),
+            PLAIN_PITCH = each(&storage.plain, |planes| planes.row_pitch),
+            PLAIN_PLANE = each(&storage.plain, |planes| planes.plane_pitch),
+            HALOED_FLOATS = storage.haloed_floats,
+            SHARED_FLOATS = storage.floats,
+        )
+    }
+}
