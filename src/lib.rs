@@ -2,24 +2,17 @@
 //! roofline. Its public interface is the command line and its file formats.
 
 mod algorithms;
-
 mod backend;
-
 mod device;
-
 mod folders;
-
 mod plan;
-
 mod problem;
-
 mod profile;
-
+mod reference;
 mod suggest;
-
 mod tensor;
-
 mod units;
+mod wavelet;
 
 /// Runs the program on the process's arguments.
 pub fn main() -> std::process::ExitCode {

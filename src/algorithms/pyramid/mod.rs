@@ -143,7 +143,9 @@ impl Pyramid {
         targets: BandTargets,
     ) -> Result<(), Unsupported> {
         match plan.device.gpu() {
-            Some(gpu) => gpu::Steps { pyramid: self, plan, gpu, name }.filter_bands(direction, source, targets),
+            Some(gpu) => {
+                gpu::Steps { pyramid: self, plan, gpu, name }.filter_bands(direction, source, targets)
+            }
             None => {
                 host::filter_bands(self, plan, name, direction, source, targets);
                 Ok(())
@@ -162,7 +164,8 @@ impl Pyramid {
         gradients: &FilterSet,
     ) -> Result<(), Unsupported> {
         match plan.device.gpu() {
-            Some(gpu) => gpu::Steps { pyramid: self, plan, gpu, name }.filter_gradients([input, output_grad], gradients),
+            Some(gpu) => gpu::Steps { pyramid: self, plan, gpu, name }
+                .filter_gradients([input, output_grad], gradients),
             None => {
                 host::filter_gradients(self, plan, name, [input, output_grad], gradients);
                 Ok(())

@@ -18,7 +18,8 @@ pub const THREADS: OptionSpec = OptionSpec {
 };
 
 const TILE_ROWS: [usize; 7] = [1, 2, 4, 6, 7, 8, 14];
-const REGION_SIDES: [usize; 18] = [8, 16, 24, 28, 32, 40, 48, 56, 64, 72, 80, 88, 96, 112, 128, 192, 256, 512];
+const REGION_SIDES: [usize; 18] =
+    [8, 16, 24, 28, 32, 40, 48, 56, 64, 72, 80, 88, 96, 112, 128, 192, 256, 512];
 const MOST_THREADS: usize = 512;
 const REGISTERS_PER_SCHEDULER: usize = 16384;
 const SCHEDULERS: usize = 4;

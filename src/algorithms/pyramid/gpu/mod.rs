@@ -39,7 +39,12 @@ struct FilterBuffers {
 }
 
 impl Steps<'_, '_> {
-    pub fn filter(mut self, direction: Direction, source: BufferId, target: BufferId) -> Result<(), Unsupported> {
+    pub fn filter(
+        mut self,
+        direction: Direction,
+        source: BufferId,
+        target: BufferId,
+    ) -> Result<(), Unsupported> {
         let tiling = self.tile(direction, source, Output::Planes)?;
         let mut deep = None;
         if let Some(deep_pyramid) = self.left_over(&tiling) {
@@ -64,7 +69,11 @@ impl Steps<'_, '_> {
         Ok(())
     }
 
-    pub fn filter_gradients(mut self, sources: [BufferId; 2], gradients: &FilterSet) -> Result<(), Unsupported> {
+    pub fn filter_gradients(
+        mut self,
+        sources: [BufferId; 2],
+        gradients: &FilterSet,
+    ) -> Result<(), Unsupported> {
         let tiling = self.tile(Direction::Forward, sources[0], Output::Sums)?;
         let deep = self.left_over(&tiling).map(|pyramid| (pyramid, self.deep_buffers(["LL2", "LL2 of dy"])));
         let lows = deep.as_ref().map_or([None; 2], |(_, lows)| lows.map(Some));

@@ -164,7 +164,8 @@ impl Tiling {
     fn constants(&self) -> Vec<(&'static str, Constant)> {
         let Self { work, block, storage, .. } = self;
         let by_level = |value: &dyn Fn(usize) -> usize| (0..=work.levels).map(value).collect::<Vec<_>>();
-        let each = |planes: &[Planes], field: fn(&Planes) -> usize| planes.iter().map(field).collect::<Vec<_>>();
+        let each =
+            |planes: &[Planes], field: fn(&Planes) -> usize| planes.iter().map(field).collect::<Vec<_>>();
         constants!(
             Value = work.dtype,
             IMAGES = work.shape.n,
