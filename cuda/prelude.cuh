@@ -39,6 +39,15 @@ template <int FIRST, int END, class Body> INLINE void for_each_index(Body body) 
     }
 }
 
+// The type for counting up to COUNT: dividing in 32 bits is several times faster than in 64.
+template <bool IS_SMALL> struct CounterOf {
+    using Type = unsigned;
+};
+template <> struct CounterOf<false> {
+    using Type = Offset;
+};
+template <Offset COUNT> using Counter = typename CounterOf<(COUNT < Offset(1) << 31)>::Type;
+
 INLINE Offset grid_thread() { return Offset(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 // Neighbouring values that move in one instruction, from an address aligned to their size.

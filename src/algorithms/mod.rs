@@ -1,9 +1,14 @@
 //! The algorithms. Each turns a problem into a plan, and is one line of [`REGISTRY`].
 
 mod direct;
+mod layout;
+mod planewise;
 mod pyramid;
 mod selection;
+mod staged;
+mod wt_fused;
 mod wt_onepass;
+mod wt_reference;
 
 pub use selection::Selection;
 
@@ -11,7 +16,8 @@ use crate::device::Device;
 use crate::plan::{OptionSpec, Options, Plan, PlanBuilder};
 use crate::problem::Problem;
 
-pub const REGISTRY: &[Algorithm] = &[wt_onepass::ALGORITHM, direct::ALGORITHM];
+pub const REGISTRY: &[Algorithm] =
+    &[wt_reference::ALGORITHM, wt_fused::ALGORITHM, wt_onepass::ALGORITHM, direct::ALGORITHM];
 
 pub struct Algorithm {
     pub name: &'static str,
@@ -57,7 +63,7 @@ impl Algorithm {
             )));
         }
         let mut builder = PlanBuilder::new(problem, device, options);
-        (self.build)(&mut builder)?;
+        layout::in_nchw(&mut builder, self.build)?;
         Ok(builder.finish())
     }
 }

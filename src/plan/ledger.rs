@@ -82,8 +82,6 @@ impl Plan {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use crate::device::examples;
     use crate::plan::{Action, Options, PlanBuilder};
     use crate::problem::names;
@@ -97,7 +95,7 @@ mod tests {
         let [a, b, c] = [512, 256, 384].map(|elements| builder.workspace("link", DType::F32, elements));
         let chain = [builder.operand(names::INPUT), a, b, c, builder.operand(names::OUTPUT)];
         for link in chain.windows(2) {
-            builder.step("copy", &link[..1], &link[1..], 1, Action::Host(Arc::new(|_, _| ())));
+            builder.step("copy", &link[..1], &link[1..], 1, Action::host(|_, _| ()));
         }
         let plan = builder.finish();
 

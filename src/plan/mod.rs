@@ -71,6 +71,12 @@ pub enum Action {
 /// Called with the whole buffers of a step's reads and of its writes, in the step's order.
 pub type HostFunction = Arc<dyn Fn(&[Values<'_>], Vec<ValuesMut<'_>>) + Send + Sync>;
 
+impl Action {
+    pub fn host(function: impl Fn(&[Values<'_>], Vec<ValuesMut<'_>>) + Send + Sync + 'static) -> Self {
+        Self::Host(Arc::new(function))
+    }
+}
+
 impl Buffer {
     pub fn bytes(&self) -> u64 {
         self.elements as u64 * self.dtype.bytes() as u64

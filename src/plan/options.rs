@@ -13,7 +13,14 @@ pub struct OptionSpec {
 }
 
 impl OptionSpec {
-    pub const SWITCH_VALUES: &'static [&'static str] = &["on", "off"];
+    /// An option that is on unless it is switched off.
+    pub const fn switch(name: &'static str, help: &'static str) -> Self {
+        Self { name, help, values: &["on", "off"] }
+    }
+
+    pub fn is_switch(&self) -> bool {
+        self.values == ["on", "off"]
+    }
 }
 
 /// The options that differ from their defaults.

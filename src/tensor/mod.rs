@@ -38,6 +38,11 @@ impl DType {
         }
     }
 
+    /// The most values, up to 16 bytes, into whole vectors of which `count` values divide.
+    pub fn vector_width(self, count: usize) -> usize {
+        (1 << count.trailing_zeros().min(4)).min(16 / self.bytes())
+    }
+
     /// The value as it reads back after being stored.
     pub fn round(self, value: f32) -> f32 {
         match self {

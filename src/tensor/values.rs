@@ -1,5 +1,7 @@
 //! Borrowed values of a type that is known only at run time, read and written as f32.
 
+use std::ops::Range;
+
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
@@ -16,7 +18,7 @@ pub enum ValuesMut<'a> {
     Bf16(&'a mut [bf16]),
 }
 
-impl Values<'_> {
+impl<'a> Values<'a> {
     pub fn len(self) -> usize {
         match self {
             Self::F32(values) => values.len(),
@@ -35,6 +37,19 @@ impl Values<'_> {
         }
     }
 
+    /// These values as f32: in place if they are that, or else converted into `scratch`.
+    pub fn as_f32<'s>(self, range: Range<usize>, scratch: &'s mut Vec<f32>) -> &'s [f32]
+    where
+        'a: 's,
+    {
+        if let Self::F32(values) = self {
+            return &values[range];
+        }
+        scratch.resize(range.len(), 0.0);
+        self.read(range.start, scratch);
+        scratch
+    }
+
     pub fn to_vec(self) -> Vec<f32> {
         let mut values = vec![0.0; self.len()];
         self.read(0, &mut values);
@@ -51,6 +66,18 @@ impl<'a> ValuesMut<'a> {
             Self::F16(values) => values[range].convert_from_f32_slice(source),
             Self::Bf16(values) => values[range].convert_from_f32_slice(source),
         }
+    }
+
+    /// Has `compute` set every value as f32: in place if they are that, or else by way of `scratch`.
+    pub fn set_all(&mut self, scratch: &mut Vec<f32>, compute: impl FnOnce(&mut [f32])) {
+        let length = match self {
+            Self::F32(values) => return compute(values),
+            Self::F16(values) => values.len(),
+            Self::Bf16(values) => values.len(),
+        };
+        scratch.resize(length, 0.0);
+        compute(scratch);
+        self.write(0, scratch);
     }
 
     /// Disjoint runs of `length` values, to be handed to threads.

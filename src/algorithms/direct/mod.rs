@@ -12,7 +12,7 @@ pub const ALGORITHM: Algorithm = Algorithm {
     operators: &["conv"],
     baseline: None,
     switches: &[],
-    tuning: pyramid::TUNING,
+    tuning: pyramid::TILE_TUNING,
     build,
 };
 

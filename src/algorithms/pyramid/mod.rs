@@ -5,11 +5,11 @@
 mod gpu;
 mod host;
 
-pub use gpu::TUNING;
+pub use gpu::{TILE_TUNING, TUNING};
 
 use super::Unsupported;
 use crate::plan::{BufferId, PlanBuilder};
-use crate::problem::{FilterNames, gradient_of, names};
+use crate::problem::{FilterNames, Wavelet, gradient_of, names};
 use crate::tensor::{Pair, Shape};
 
 pub const MAX_K: usize = 15;
@@ -104,6 +104,16 @@ impl Pyramid {
             return Err(Unsupported(format!("takes up to {MAX_LEVELS} levels, not {levels}")));
         }
         Ok(())
+    }
+
+    pub fn check_wavelet(wavelet: Wavelet) -> Result<(), Unsupported> {
+        let name = wavelet.name();
+        match wavelet {
+            Wavelet::HAAR => Ok(()),
+            _ => Err(Unsupported(format!(
+                "needs Haar, whose blocks do not overlap; {name} runs in wt-reference"
+            ))),
+        }
     }
 
     /// How far the filter, flipped in the adjoint direction, reaches up and to the left.

@@ -5,7 +5,7 @@
 use super::pyramid::{self, FilterSet, Filters, Pyramid};
 use super::{Algorithm, Unsupported};
 use crate::plan::PlanBuilder;
-use crate::problem::{FilterNames, Operator, Wavelet};
+use crate::problem::{FilterNames, Operator};
 
 pub const ALGORITHM: Algorithm = Algorithm {
     name: "wt-onepass",
@@ -19,12 +19,7 @@ pub const ALGORITHM: Algorithm = Algorithm {
 
 fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
     let Operator::WtConv(layer) = plan.problem.operator else { unreachable!("checked against `operators`") };
-    if layer.wavelet != Wavelet::HAAR {
-        return Err(Unsupported(format!(
-            "needs Haar, whose blocks do not overlap; {} runs in wt-reference",
-            layer.wavelet.name()
-        )));
-    }
+    Pyramid::check_wavelet(layer.wavelet)?;
     Pyramid::check_limits(layer.k, layer.levels)?;
 
     let filter_set =

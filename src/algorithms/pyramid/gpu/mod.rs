@@ -18,6 +18,8 @@ const DEEP: OptionSpec = OptionSpec {
     help: "On a GPU, whether the levels from 3 on get launches of their own even where they fit on chip",
     values: &["auto", "apart", "together"],
 };
+/// For pyramids of at most one level.
+pub const TILE_TUNING: &[OptionSpec] = &[choice::ROWS, choice::THREADS];
 pub const TUNING: &[OptionSpec] = &[choice::ROWS, choice::THREADS, DEEP];
 
 const SHALLOW_LEVELS: usize = 2;
