@@ -3,8 +3,8 @@
 
 mod algorithms;
 mod backend;
+mod cache;
 mod device;
-mod folders;
 mod plan;
 mod problem;
 mod profile;

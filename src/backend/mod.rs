@@ -1,15 +1,36 @@
 //! Executing and timing plans.
 
+pub mod cpu;
+pub mod cuda;
+
 use std::ops::Range;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::device::{Ceilings, Device};
+use crate::cache::Cache;
+use crate::device::{Device, DeviceChoice};
 use crate::plan::{BufferId, Plan};
 use crate::tensor::Noise;
 
-/// The NaN-filled margin on each side of every operand and of the workspace.
-const GUARD_BYTES: usize = 1024;
+pub struct Opened {
+    pub backend: Box<dyn Backend>,
+    /// Why the choice `auto` fell back on the CPU, if it did.
+    pub why_no_gpu: Option<String>,
+}
+
+/// `kernels` is a folder that stands in for the embedded CUDA sources.
+pub fn open(choice: DeviceChoice, kernels: Option<&Path>, cache: &Cache) -> Result<Opened, BackendError> {
+    let sources = cuda::Sources::new(kernels)?;
+    let gpu = |ordinal| cuda::CudaBackend::open(ordinal, sources.clone(), cache.clone());
+    let cpu = |why_no_gpu| Opened { backend: Box::new(cpu::CpuBackend::new()), why_no_gpu };
+    let opened = |backend| Opened { backend: Box::new(backend), why_no_gpu: None };
+    match choice {
+        DeviceChoice::Cpu => Ok(cpu(None)),
+        DeviceChoice::Cuda(ordinal) => gpu(ordinal).map(opened),
+        DeviceChoice::Auto => Ok(gpu(0).map_or_else(|error| cpu(Some(error.to_string())), opened)),
+    }
+}
 
 pub trait Backend {
     fn device(&self) -> &Device;
@@ -20,7 +41,8 @@ pub trait Backend {
     /// NaN in each type, except in buffers whose role is zeros.
     fn load<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn LoadedPlan + 'a>, BackendError>;
 
-    fn measure_ceilings(&self) -> Result<Ceilings, BackendError>;
+    /// Compiles these plans' kernels side by side, so that loading each is then quick.
+    fn prepare(&self, _plans: &[&Plan]) {}
 }
 
 /// A plan with its memory. Indices into a buffer are in memory order.
@@ -34,7 +56,7 @@ pub trait LoadedPlan {
     /// Executes these steps once, and returns the microseconds that they took.
     fn execute(&mut self, steps: Range<usize>, cache: CacheState) -> Result<f64, BackendError>;
 
-    /// The name of a buffer whose guard band has been written to, if any has.
+    /// The name of a buffer that has been written past, if any has.
     fn overrun_buffer(&self) -> Result<Option<String>, BackendError>;
 
     /// What was asked of the allocator for this plan, guard bands aside.

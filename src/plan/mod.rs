@@ -88,6 +88,14 @@ impl Plan {
         &self.buffers[id.0]
     }
 
+    /// One for each step of a GPU's plan, and none in a CPU's.
+    pub fn launches(&self) -> impl Iterator<Item = &Launch> {
+        self.steps.iter().filter_map(|step| match &step.action {
+            Action::Launch(launch) => Some(launch),
+            Action::Host(_) => None,
+        })
+    }
+
     /// The problem's own tensors and the buffers that hold them.
     pub fn operands(&self) -> impl Iterator<Item = (BufferId, &Operand)> {
         self.buffers.iter().enumerate().filter_map(|(index, buffer)| match &buffer.role {

@@ -41,6 +41,24 @@ impl Problem {
         }
     }
 
+    /// Into how many layers with no value in common the channels fall. Every tensor splits evenly.
+    pub fn groups(&self) -> usize {
+        match self.operator {
+            Operator::Conv(conv) | Operator::ConvTransposed { conv, .. } => conv.groups,
+            Operator::WtConv(_) => self.input.c,
+        }
+    }
+
+    /// One of those layers, on this many images.
+    pub fn one_group(&self, images: usize) -> Self {
+        let mut group = *self;
+        (group.input.n, group.input.c) = (images, self.input.c / self.groups());
+        if let Operator::Conv(conv) | Operator::ConvTransposed { conv, .. } = &mut group.operator {
+            (conv.out_channels, conv.groups) = (conv.out_channels / conv.groups, 1);
+        }
+        group
+    }
+
     /// What is legal but probably not meant.
     pub fn notes(&self) -> Vec<String> {
         let Operator::WtConv(layer) = self.operator else { return Vec::new() };

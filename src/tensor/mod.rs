@@ -4,7 +4,7 @@ mod random;
 mod values;
 
 pub use random::Noise;
-pub use values::{Values, ValuesMut};
+pub use values::{Stored, Values, ValuesMut};
 
 use half::{bf16, f16};
 

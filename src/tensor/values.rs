@@ -5,6 +5,8 @@ use std::ops::Range;
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
+use super::DType;
+
 #[derive(Clone, Copy)]
 pub enum Values<'a> {
     F32(&'a [f32]),
@@ -19,6 +21,15 @@ pub enum ValuesMut<'a> {
 }
 
 impl<'a> Values<'a> {
+    /// `bytes` must be aligned for the type.
+    pub fn from_bytes(dtype: DType, bytes: &'a [u8]) -> Self {
+        match dtype {
+            DType::F32 | DType::Tf32 => Self::F32(bytemuck::cast_slice(bytes)),
+            DType::F16 => Self::F16(bytemuck::cast_slice(bytes)),
+            DType::Bf16 => Self::Bf16(bytemuck::cast_slice(bytes)),
+        }
+    }
+
     pub fn len(self) -> usize {
         match self {
             Self::F32(values) => values.len(),
@@ -58,6 +69,15 @@ impl<'a> Values<'a> {
 }
 
 impl<'a> ValuesMut<'a> {
+    /// `bytes` must be aligned for the type.
+    pub fn from_bytes(dtype: DType, bytes: &'a mut [u8]) -> Self {
+        match dtype {
+            DType::F32 | DType::Tf32 => Self::F32(bytemuck::cast_slice_mut(bytes)),
+            DType::F16 => Self::F16(bytemuck::cast_slice_mut(bytes)),
+            DType::Bf16 => Self::Bf16(bytemuck::cast_slice_mut(bytes)),
+        }
+    }
+
     /// Stores `source` from `start` on.
     pub fn write(&mut self, start: usize, source: &[f32]) {
         let range = start..start + source.len();
@@ -87,5 +107,36 @@ impl<'a> ValuesMut<'a> {
             Self::F16(values) => values.chunks_mut(length).map(Self::F16).collect(),
             Self::Bf16(values) => values.chunks_mut(length).map(Self::Bf16).collect(),
         }
+    }
+}
+
+/// Values in their stored type, as they go to and from a device.
+pub struct Stored {
+    dtype: DType,
+    length: usize,
+    words: Vec<u32>,
+}
+
+impl Stored {
+    pub fn zeros(dtype: DType, length: usize) -> Self {
+        Self { dtype, length, words: vec![0; (length * dtype.bytes()).div_ceil(4)] }
+    }
+
+    pub fn of(dtype: DType, values: &[f32]) -> Self {
+        let mut stored = Self::zeros(dtype, values.len());
+        ValuesMut::from_bytes(dtype, stored.bytes_mut()).write(0, values);
+        stored
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.length * self.dtype.bytes()]
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.length * self.dtype.bytes()]
+    }
+
+    pub fn to_vec(&self) -> Vec<f32> {
+        Values::from_bytes(self.dtype, self.bytes()).to_vec()
     }
 }

@@ -1,0 +1,85 @@
+//! Executes a plan's kernels on an NVIDIA GPU.
+#![allow(unsafe_code, reason = "the driver and NVRTC are C libraries")]
+
+mod compiler;
+pub mod driver;
+mod libraries;
+mod loaded;
+mod memory;
+mod nvrtc;
+mod sources;
+
+pub use compiler::Compiler;
+pub use nvrtc::Nvrtc;
+pub use sources::Sources;
+
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUevent_flags};
+use cudarc::driver::{CudaEvent, CudaGraph, CudaStream};
+use memory::Allocation;
+
+use super::{Backend, BackendError, CacheState, LoadedPlan};
+use crate::cache::Cache;
+use crate::device::Device;
+use crate::plan::Plan;
+
+const LEAST_EVICTOR_BYTES: u64 = 128 << 20;
+
+pub struct CudaBackend {
+    device: Device,
+    stream: Arc<CudaStream>,
+    compiler: Compiler,
+    /// Written before a cold execution, to push the plan's buffers out of L2.
+    evictor: Allocation,
+    events: [CudaEvent; 2],
+}
+
+impl CudaBackend {
+    pub fn open(ordinal: usize, sources: Sources, cache: Cache) -> Result<Self, BackendError> {
+        let (context, device) = driver::open(ordinal)?;
+        let sm = device.gpu().map_or(0, |gpu| gpu.sm);
+        let compiler = Compiler { nvrtc: Nvrtc::find(driver::version()?.0)?, sources, cache, sm };
+        let stream = context.new_stream()?;
+        let evictor =
+            Allocation::poisoned(&stream, (2 * device.cache_bytes).max(LEAST_EVICTOR_BYTES) as usize)?;
+        let event = || context.new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        Ok(Self { device, stream, compiler, evictor, events: [event()?, event()?] })
+    }
+
+    /// The microseconds between two events around one replay. Nothing is subtracted.
+    fn time(&self, graph: &CudaGraph, cache: CacheState) -> Result<f64, BackendError> {
+        // Either way the GPU is busy while the host queues the rest, so the host's time is not counted.
+        match cache {
+            CacheState::Cold => self.evictor.zero(0, self.evictor.bytes)?,
+            CacheState::Warm => (0..3).try_for_each(|_| graph.launch())?,
+        }
+        let [start, end] = &self.events;
+        start.record(&self.stream)?;
+        graph.launch()?;
+        end.record(&self.stream)?;
+        end.synchronize()?;
+        let mut time_ms = 0.0;
+        // SAFETY: both events are alive and complete. cudarc's own call needs a driver of CUDA 12.8.
+        unsafe { sys::cuEventElapsedTime(&mut time_ms, start.cu_event(), end.cu_event()) }.result()?;
+        Ok((f64::from(time_ms) * 1e6).round() / 1e3)
+    }
+}
+
+impl Backend for CudaBackend {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn free_bytes(&self) -> Result<u64, BackendError> {
+        Ok(self.stream.context().mem_get_info()?.0 as u64)
+    }
+
+    fn load<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn LoadedPlan + 'a>, BackendError> {
+        Ok(Box::new(loaded::Loaded::new(self, plan)?))
+    }
+
+    fn prepare(&self, plans: &[&Plan]) {
+        self.compiler.compile_all(plans.iter().flat_map(|plan| plan.launches()).map(|launch| &launch.kernel));
+    }
+}
