@@ -35,6 +35,23 @@ impl Device {
             DeviceKind::Cpu { .. } => None,
         }
     }
+
+    pub fn cache_name(&self) -> &'static str {
+        if self.gpu().is_some() { "L2" } else { "cache" }
+    }
+
+    /// Whether plans can be made for it, which a description from a file does not promise.
+    pub fn is_plausible(&self) -> bool {
+        self.gpu().is_none_or(|gpu| {
+            let sizes = [
+                gpu.multiprocessors,
+                gpu.threads_per_multiprocessor,
+                gpu.shared_bytes_per_multiprocessor,
+                gpu.shared_bytes_per_block,
+            ];
+            sizes.iter().all(|size| (1..1 << 24).contains(size))
+        })
+    }
 }
 
 /// A device's roofs, each measured by a micro-kernel.

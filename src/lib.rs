@@ -4,17 +4,22 @@
 mod algorithms;
 mod backend;
 mod cache;
+mod cli;
 mod device;
 mod plan;
 mod problem;
 mod profile;
 mod reference;
+mod session;
 mod suggest;
 mod tensor;
+mod text;
+mod ui;
 mod units;
 mod wavelet;
+mod worker;
 
 /// Runs the program on the process's arguments.
 pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+    cli::main()
 }

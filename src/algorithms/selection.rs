@@ -21,9 +21,17 @@ impl Selection {
         Self { algorithm: algorithm.to_owned(), options: Options::default() }
     }
 
+    /// The chosen ones or, if there are none, each algorithm that is meant for the problem.
+    pub fn or_all_for(chosen: &[Self], problem: &Problem) -> Vec<Self> {
+        match chosen {
+            [] => super::meant_for(problem).map(|algorithm| Self::with_defaults(algorithm.name)).collect(),
+            _ => chosen.to_vec(),
+        }
+    }
+
     pub fn plan(&self, problem: &Problem, device: &Device) -> Result<Plan, Unsupported> {
         let algorithm = super::find(&self.algorithm)
-            .ok_or_else(|| Unsupported(format!("this version has no algorithm '{}'", self.algorithm)))?;
+            .ok_or_else(|| Unsupported("is not in this version of convscope".into()))?;
         algorithm.plan(problem, device, &self.options)
     }
 }

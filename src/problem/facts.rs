@@ -20,6 +20,11 @@ impl Problem {
         if self.pass == Pass::Train { 3 * forward } else { forward }
     }
 
+    /// The unit in which traffic is counted.
+    pub fn input_bytes(&self) -> u64 {
+        self.input.elements() as u64 * self.dtype.bytes() as u64
+    }
+
     pub fn parameter_count(&self) -> u64 {
         self.parameters().iter().map(|parameter| parameter.elements() as u64).sum()
     }

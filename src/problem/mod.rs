@@ -4,10 +4,12 @@ mod facts;
 mod operands;
 mod parse;
 mod print;
+mod suite;
 mod validate;
 
 pub use operands::{FilterNames, Operand, OperandKind, gradient_of, names};
 pub use parse::{parse_dtype, parse_layout, parse_pass};
+pub use suite::{Suite, SuiteError, Variation};
 
 use crate::tensor::{DType, Layout, Pair, Shape};
 

@@ -1,7 +1,7 @@
 //! The named tensors that a problem takes and gives.
 
 use super::{Conv, Operator, Problem};
-use crate::tensor::Shape;
+use crate::tensor::{Layout, Shape};
 
 /// The names that every operator shares.
 pub mod names {
@@ -77,6 +77,14 @@ pub struct Operand {
 impl Operand {
     pub fn elements(&self) -> usize {
         self.dims.iter().product()
+    }
+
+    /// Where the element with this index in PyTorch's order lies in memory.
+    pub fn offset(&self, layout: Layout, index: usize) -> usize {
+        match self.kind {
+            OperandKind::Activation(shape) => layout.offset(shape, index),
+            OperandKind::Weight | OperandKind::Bias | OperandKind::Scale => index,
+        }
     }
 }
 

@@ -1,5 +1,158 @@
 //! Tuning, verifying and timing: from a problem and an algorithm to a [`Run`].
 
+mod apply;
+mod ceilings;
+mod expected;
+mod inputs;
 mod run;
+mod timing;
+mod tuner;
+mod verify;
 
+pub use apply::apply;
 pub use run::{Figures, Measurement, Run, Settings, Status, StepFigures, quantile};
+
+use expected::Expected;
+
+use crate::algorithms::Selection;
+use crate::backend::{Backend, BackendError};
+use crate::cache::Cache;
+use crate::device::{Ceilings, Device};
+use crate::plan::Plan;
+use crate::problem::Problem;
+use crate::units;
+
+pub struct Profiler {
+    backend: Box<dyn Backend>,
+    cache: Cache,
+    ceilings: Option<Ceilings>,
+    /// The last problem's, which the next algorithm is likely to need too.
+    expected: Option<Expected>,
+    has_faulted: bool,
+}
+
+impl Profiler {
+    pub fn new(backend: Box<dyn Backend>, cache: Cache) -> Self {
+        Self { backend, cache, ceilings: None, expected: None, has_faulted: false }
+    }
+
+    pub fn device(&self) -> &Device {
+        self.backend.device()
+    }
+
+    /// Whether the device can no longer be used from this process.
+    pub fn has_faulted(&self) -> bool {
+        self.has_faulted
+    }
+
+    /// The remembered ceilings, or else newly measured ones.
+    pub fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
+        self.ceilings = self.ceilings.or_else(|| self.cache.load("ceilings", &self.ceilings_key()));
+        self.ceilings.map_or_else(|| self.measure_ceilings(), Ok)
+    }
+
+    pub fn measure_ceilings(&mut self) -> Result<Ceilings, BackendError> {
+        let ceilings = ceilings::measure(self.backend.as_ref())?;
+        self.cache.store("ceilings", &self.ceilings_key(), &ceilings);
+        Ok(*self.ceilings.insert(ceilings))
+    }
+
+    pub fn run(
+        &mut self,
+        problem: &Problem,
+        selection: &Selection,
+        settings: &Settings,
+        progress: &mut dyn FnMut(String),
+    ) -> Run {
+        let mut run = Run::unmeasured(problem, selection, self.device(), settings, Status::Ok);
+        run.ceilings = self.ceilings().ok();
+        if let Err(error) = self.complete(&mut run, settings, progress) {
+            self.has_faulted |= matches!(error, BackendError::Fault(_));
+            run.status = Status::Failed(error.to_string());
+        }
+        run
+    }
+
+    fn complete(
+        &mut self,
+        run: &mut Run,
+        settings: &Settings,
+        progress: &mut dyn FnMut(String),
+    ) -> Result<(), BackendError> {
+        run.selection = self.tuned(&run.problem, &run.selection, settings, progress)?;
+        let plan = match run.selection.plan(&run.problem, self.device()) {
+            Ok(plan) => plan,
+            Err(unsupported) => {
+                run.status = Status::Unsupported(unsupported.0);
+                return Ok(());
+            }
+        };
+        run.figures = Some(Figures::of(&plan));
+        check_memory(self.backend.as_ref(), &plan)?;
+
+        progress("computing the reference".into());
+        let expected =
+            match self.expected.take().filter(|last| (last.problem, last.seed) == (run.problem, run.seed)) {
+                Some(last) => last,
+                None => Expected::compute(&run.problem, run.seed)?,
+            };
+        let expected = self.expected.insert(expected);
+
+        progress("compiling and verifying".into());
+        let (mut loaded, steps) = (self.backend.load(&plan)?, plan.steps.len());
+        inputs::fill(loaded.as_mut(), &plan, run.seed)?;
+        loaded.execute(0..steps, settings.cache)?;
+        let verdict = verify::verify(loaded.as_ref(), &plan, expected)?;
+
+        progress("timing".into());
+        let samples_us = timing::sample(loaded.as_mut(), steps, settings)?;
+        let step_times_us = match steps {
+            1 => quantile(&samples_us, 0.5).into_iter().collect(),
+            _ => timing::step_medians(loaded.as_mut(), steps, settings)?,
+        };
+        run.status = verdict.fault.map_or(Status::Ok, Status::Wrong);
+        run.measurement = Some(Measurement {
+            samples_us,
+            error: verdict.error,
+            allocated_bytes: loaded.allocated_bytes(),
+            step_times_us,
+            kernels: (0..steps).filter_map(|step| loaded.kernel_report(step)).collect(),
+        });
+        Ok(())
+    }
+
+    /// The winner of a search if one is asked for, or else of an earlier one, or else `asked`.
+    fn tuned(
+        &self,
+        problem: &Problem,
+        asked: &Selection,
+        settings: &Settings,
+        progress: &mut dyn FnMut(String),
+    ) -> Result<Selection, BackendError> {
+        let key = format!("{:?} {problem} {asked} {}", self.device(), settings.cache.name());
+        let Some(budget_s) = settings.tuning_budget_s else {
+            return Ok(self.cache.load("tuned", &key).unwrap_or_else(|| asked.clone()));
+        };
+        let winner = tuner::search(self.backend.as_ref(), problem, asked, settings, budget_s, progress)?;
+        self.cache.store("tuned", &key, &winner);
+        Ok(winner)
+    }
+
+    /// An unoptimised build's CPU ceilings must not pass for an optimised one's.
+    fn ceilings_key(&self) -> String {
+        format!("{:?} {}", self.device(), cfg!(debug_assertions))
+    }
+}
+
+/// Refuses a plan that cannot fit, before anything is allocated.
+fn check_memory(backend: &dyn Backend, plan: &Plan) -> Result<(), BackendError> {
+    let (need, free) = (plan.peak_bytes(), backend.free_bytes()?);
+    if need > free {
+        return Err(BackendError::OutOfMemory(format!(
+            "needs {} of memory and {} is free: choose a smaller batch or shape",
+            units::bytes(need),
+            units::bytes(free)
+        )));
+    }
+    Ok(())
+}

@@ -20,6 +20,10 @@ pub struct Settings {
     pub tuning_budget_s: Option<f64>,
 }
 
+impl Settings {
+    pub const TUNING_BUDGET_S: f64 = 10.0;
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self { cache: CacheState::Cold, seed: 0, sampling_budget_s: 0.25, tuning_budget_s: None }
@@ -132,6 +136,50 @@ impl StepFigures {
 }
 
 impl Run {
+    pub fn unmeasured(
+        problem: &Problem,
+        selection: &Selection,
+        device: &Device,
+        settings: &Settings,
+        status: Status,
+    ) -> Self {
+        Self {
+            problem: *problem,
+            selection: selection.clone(),
+            device: device.clone(),
+            ceilings: None,
+            cache: settings.cache,
+            seed: settings.seed,
+            status,
+            figures: None,
+            measurement: None,
+        }
+    }
+
+    /// What no measurement could have given, in a run that was read from a file.
+    pub fn defect(&self) -> Option<&'static str> {
+        let is_positive = |value: &f64| value.is_finite() && *value > 0.0;
+        let rates = self.ceilings.iter().flat_map(|of| {
+            [
+                of.dram_bytes_per_s,
+                of.cache_bytes_per_s,
+                of.f32_flops_per_s,
+                of.tensor_flops_per_s.unwrap_or(1.0),
+                of.launch_us,
+            ]
+        });
+        let times = self.measurement.iter().flat_map(|of| of.samples_us.iter().chain(&of.step_times_us));
+        if !rates.chain(times.copied()).all(|value| is_positive(&value)) {
+            Some("a time or a ceiling is not a positive number")
+        } else if self.status == Status::Ok && (self.time_us().is_none() || self.figures.is_none()) {
+            Some("it is marked ok and has no measurement")
+        } else if !self.device.is_plausible() {
+            Some("its device could not exist")
+        } else {
+            None
+        }
+    }
+
     /// The median time of the whole pipeline.
     pub fn time_us(&self) -> Option<f64> {
         quantile(&self.measurement.as_ref()?.samples_us, 0.5)

@@ -9,7 +9,7 @@ use crate::tensor::Pair;
 pub const ALGORITHM: Algorithm = Algorithm {
     name: "direct",
     summary: "The definition's sums, from planes held on chip",
-    operators: &["conv"],
+    operators: &["conv", "convt"],
     baseline: None,
     switches: &[],
     tuning: pyramid::TILE_TUNING,
@@ -17,7 +17,9 @@ pub const ALGORITHM: Algorithm = Algorithm {
 };
 
 fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
-    let Operator::Conv(conv) = plan.problem.operator else { unreachable!("checked against `operators`") };
+    let Operator::Conv(conv) = plan.problem.operator else {
+        return Err(Unsupported("takes no transposed layers".into()));
+    };
     check_depthwise(&conv, plan.problem.input.c)?;
 
     let names = FilterNames::conv(conv.bias);

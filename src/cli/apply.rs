@@ -1,0 +1,47 @@
+//! `convscope apply`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Failure, TargetArgs};
+use crate::algorithms::Selection;
+use crate::problem::Problem;
+use crate::profile;
+use crate::session::{self, tensors};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Such as "wtconv 1x3x224x224 levels=3"
+    #[arg(required = true)]
+    problem: Vec<String>,
+    /// The algorithm and its options
+    #[arg(long)]
+    algo: Selection,
+    /// A safetensors file with the input and the parameters, in PyTorch's names and shapes
+    #[arg(long, value_name = "IN")]
+    tensors: PathBuf,
+    /// The safetensors file to write the results to, in f32
+    #[arg(long)]
+    out: PathBuf,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+pub fn apply(arguments: &Arguments) -> Result<(), Failure> {
+    let problem: Problem = arguments.problem.join(" ").parse()?;
+    let [source, target] = [&arguments.tensors, &arguments.out].map(|path| std::fs::canonicalize(path).ok());
+    if source.is_some() && source == target {
+        return Err(Failure::Usage(
+            "--out names the file of --tensors, which would be lost: choose another".into(),
+        ));
+    }
+    let backend = arguments.target.open()?;
+    let plan = arguments.algo.plan(&problem, backend.device());
+    let plan =
+        plan.map_err(|reason| Failure::Usage(format!("{} does not apply: it {reason}", arguments.algo)))?;
+    let given = tensors::read_given(&arguments.tensors, &problem)?;
+    session::check_writable(&arguments.out)?;
+    let results = profile::apply(backend.as_ref(), &plan, problem.layout, &given)?;
+    Ok(tensors::write(&arguments.out, &results)?)
+}

@@ -1,0 +1,140 @@
+//! `convscope explain`.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::output::{self, Format};
+use super::runs::OptionsField;
+use super::{Failure, TargetArgs, run};
+use crate::algorithms::{Selection, Unsupported};
+use crate::device::Device;
+use crate::problem::Problem;
+use crate::profile::Figures;
+use crate::units;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// In quotes, such as "wtconv 8x64x256x256 levels=3"
+    #[arg(required = true, value_name = "PROBLEM")]
+    problems: Vec<String>,
+    /// An algorithm and its options; repeatable [default: all for this operator]
+    #[arg(long)]
+    algo: Vec<Selection>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+struct Explanation {
+    problem: Problem,
+    selection: Selection,
+    figures: Result<Figures, Unsupported>,
+}
+
+/// Scripts rely on these names.
+#[derive(Serialize)]
+struct Row<'a> {
+    problem: String,
+    algorithm: &'a str,
+    options: OptionsField<'a>,
+    device: &'a str,
+    supported: bool,
+    reason: Option<&'a str>,
+    flops: u64,
+    flops_executed: Option<u64>,
+    bytes_model: Option<u64>,
+    workspace_bytes: Option<u64>,
+    peak_bytes: Option<u64>,
+    parameters: u64,
+    receptive_field_rows: usize,
+    receptive_field_columns: usize,
+}
+
+pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
+    let problems = run::parse_problems(&arguments.problems)?;
+    let device = arguments.target.open()?.device().clone();
+    let mut explanations = Vec::new();
+    for problem in problems {
+        problem.notes().iter().for_each(|note| output::note(note));
+        for selection in Selection::or_all_for(&arguments.algo, &problem) {
+            let figures = selection.plan(&problem, &device).map(|plan| Figures::of(&plan));
+            explanations.push(Explanation { problem, selection, figures });
+        }
+    }
+    let rows: Vec<Row<'_>> =
+        explanations.iter().map(|explanation| explanation.row(&device, arguments.format)).collect();
+    let of_problem = |group: &[Explanation]| {
+        group
+            .iter()
+            .fold(heading(&group[0].problem, &device), |text, explanation| text + "\n" + &explanation.text())
+    };
+    let for_people = || {
+        explanations.chunk_by(|a, b| a.problem == b.problem).map(of_problem).collect::<Vec<_>>().join("\n")
+    };
+    Ok(output::print(arguments.format, &rows, for_people)?)
+}
+
+fn heading(problem: &Problem, device: &Device) -> String {
+    let field = problem.receptive_field();
+    format!(
+        "{problem}  ({})\noutput {}, {}, {} parameters, receptive field {}×{}\n\
+         Bytes are modelled from the plans. N is the input's size, {}.\n",
+        device.name,
+        problem.output(),
+        units::count(problem.flops() as f64, "FLOP"),
+        problem.parameter_count(),
+        field.y,
+        field.x,
+        units::bytes(problem.input_bytes())
+    )
+}
+
+impl Explanation {
+    fn row<'a>(&'a self, device: &'a Device, format: Format) -> Row<'a> {
+        let (figures, field) = (self.figures.as_ref().ok(), self.problem.receptive_field());
+        Row {
+            problem: self.problem.to_string(),
+            algorithm: &self.selection.algorithm,
+            options: OptionsField::new(&self.selection.options, format),
+            device: &device.name,
+            supported: figures.is_some(),
+            reason: self.figures.as_ref().err().map(|unsupported| unsupported.0.as_str()),
+            flops: self.problem.flops(),
+            flops_executed: figures.map(Figures::executed_flops),
+            bytes_model: figures.map(Figures::traffic_bytes),
+            workspace_bytes: figures.map(|figures| figures.workspace_bytes),
+            peak_bytes: figures.map(|figures| figures.peak_bytes),
+            parameters: self.problem.parameter_count(),
+            receptive_field_rows: field.y,
+            receptive_field_columns: field.x,
+        }
+    }
+
+    fn text(&self) -> String {
+        let figures = match &self.figures {
+            Ok(figures) => figures,
+            Err(reason) => return format!("{} does not apply: it {reason}\n", self.selection),
+        };
+        let in_inputs = |bytes: u64| format!("{:.2} N", bytes as f64 / self.problem.input_bytes() as f64);
+        let steps = figures.steps.iter().map(|step| {
+            let (read, written) = (units::bytes(step.read_bytes), units::bytes(step.written_bytes));
+            vec![
+                step.name.clone(),
+                read,
+                written,
+                in_inputs(step.traffic_bytes()),
+                units::count(step.executed_flops as f64, "FLOP"),
+            ]
+        });
+        format!(
+            "{}: traffic {} = {}, workspace {}, peak memory {}\n{}",
+            self.selection,
+            units::bytes(figures.traffic_bytes()),
+            in_inputs(figures.traffic_bytes()),
+            units::bytes(figures.workspace_bytes),
+            units::bytes(figures.peak_bytes),
+            output::table(&["step", "reads", "writes", "traffic", "executes"], steps.collect())
+        )
+    }
+}

@@ -1,0 +1,175 @@
+//! The command line. Results go to standard output, and everything else to standard error.
+
+mod apply;
+mod doctor;
+mod explain;
+mod output;
+mod run;
+mod runs;
+
+use std::io::{BufRead, ErrorKind};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use output::Format;
+
+use crate::backend::{self, Backend, BackendError};
+use crate::cache::Cache;
+use crate::device::DeviceChoice;
+use crate::problem::ProblemError;
+use crate::session::{FileError, Session};
+use crate::worker::{self, Target};
+
+const EXAMPLES: &str = "Examples:
+  convscope
+  convscope run \"wtconv 64x96x56x56 levels=5\" --dtype f32,f16 --save stage1.ron
+  convscope run --suite wtconv --algo wt-onepass --pass train --tune
+  convscope explain \"wtconv 8x64x256x256 levels=3\"";
+
+/// Launch, verify and profile convolution kernels. With no command, open the window.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+struct Cli {
+    /// A saved session to open
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Verify and time algorithms on problems
+    Run(run::Arguments),
+    /// Run nothing: say which algorithms apply, with their steps, bytes and FLOPs
+    Explain(explain::Arguments),
+    /// Compute a problem on your own tensors
+    Apply(apply::Arguments),
+    /// Print the runs of a saved session
+    Show {
+        file: PathBuf,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// List the devices and libraries found, and how to get those that are missing
+    Doctor(doctor::Arguments),
+    /// Serve jobs on standard input and output
+    Worker {
+        /// End as soon as the input closes, even within a job
+        #[arg(long)]
+        attached: bool,
+    },
+}
+
+#[derive(Args)]
+struct TargetArgs {
+    /// auto, cpu, cuda or cuda:N
+    #[arg(long, default_value_t)]
+    device: DeviceChoice,
+    /// Take the CUDA sources from this folder in place of the embedded ones
+    #[arg(long, value_name = "DIR")]
+    kernels: Option<PathBuf>,
+}
+
+impl TargetArgs {
+    fn target(&self) -> Target {
+        Target { device: self.device, kernels: self.kernels.clone() }
+    }
+
+    /// Opens the device in this process.
+    fn open(&self) -> Result<Box<dyn Backend>, BackendError> {
+        let opened = backend::open(self.device, self.kernels.as_deref(), &Cache::of_user())?;
+        note_fallback(opened.why_no_gpu.as_deref());
+        Ok(opened.backend)
+    }
+}
+
+fn note_fallback(why_no_gpu: Option<&str>) {
+    if let Some(reason) = why_no_gpu {
+        output::note(&format!("using the CPU, because {reason}"));
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    /// A bad command line or problem.
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error("cannot write the results: {0}")]
+    Output(#[from] std::io::Error),
+}
+
+impl From<ProblemError> for Failure {
+    fn from(error: ProblemError) -> Self {
+        Self::Usage(error.to_string())
+    }
+}
+
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl From<BackendError> for Failure {
+    fn from(error: BackendError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = match cli.command {
+        None => open_window(cli.file, cli.target.target()),
+        Some(Command::Run(arguments)) => run::run(&arguments),
+        Some(Command::Explain(arguments)) => explain::explain(&arguments),
+        Some(Command::Apply(arguments)) => apply::apply(&arguments),
+        Some(Command::Show { file, format }) => {
+            Session::open(&file).map_err(Failure::from).and_then(|session| runs::print(&session.runs, format))
+        }
+        Some(Command::Doctor(arguments)) => doctor::doctor(&arguments),
+        Some(Command::Worker { attached }) => serve(attached),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Failure::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(failure) => {
+            output::tell(&format!("error: {failure}\n"));
+            ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+fn open_window(file: Option<PathBuf>, target: Target) -> Result<(), Failure> {
+    // A mistyped command is taken for a file's name.
+    if let Some(word) = file.as_ref().filter(|file| file.extension().is_none() && !file.exists()) {
+        let command = <Cli as clap::CommandFactory>::command();
+        let names: Vec<&str> = command.get_subcommands().map(clap::Command::get_name).collect();
+        let word = word.to_string_lossy();
+        return Err(Failure::Usage(format!(
+            "'{word}' is no command or file: {}",
+            crate::suggest::choices(&word, &names)
+        )));
+    }
+    let opened = file.map(|path| Session::open(&path).map(|session| (path, session))).transpose()?;
+    crate::ui::open(target, opened).map_err(Failure::Failed)
+}
+
+fn serve(is_attached: bool) -> Result<(), Failure> {
+    let (sender, requests) = std::sync::mpsc::channel();
+    // On a thread of its own, to notice during a long job that the parent has gone.
+    std::thread::spawn(move || {
+        let lines = std::io::stdin().lock().split(b'\n').map_while(Result::ok);
+        let _ = lines
+            .map(|line| String::from_utf8_lossy(&line).into_owned())
+            .try_for_each(|line| sender.send(line));
+        if is_attached {
+            std::process::exit(0);
+        }
+    });
+    Ok(worker::serve(requests.into_iter(), &mut std::io::stdout(), &Cache::of_user())?)
+}

@@ -1,0 +1,141 @@
+//! `convscope run`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::output::{self, Format};
+use super::{Failure, TargetArgs, note_fallback, runs};
+use crate::algorithms::Selection;
+use crate::backend::CacheState;
+use crate::problem::{Pass, Problem, Suite, SuiteError, Variation, parse_dtype, parse_layout, parse_pass};
+use crate::profile::{Run, Settings, Status};
+use crate::session::{self, Session};
+use crate::tensor::{DType, Layout};
+use crate::worker::{Job, Stopper, Worker};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Each in quotes, such as "wtconv 64x96x56x56 levels=5"
+    #[arg(required_unless_present = "suite", value_name = "PROBLEM")]
+    problems: Vec<String>,
+    /// A built-in suite (wtconv, depthwise7) or a file of problems; repeatable
+    #[arg(long, value_name = "NAME|FILE")]
+    suite: Vec<PathBuf>,
+    /// An algorithm and its options, such as wt-fused:scales=off; repeatable [default: all that apply]
+    #[arg(long)]
+    algo: Vec<Selection>,
+    /// Run each problem at these batch sizes
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    batch: Vec<usize>,
+    /// ... in these types: f32, tf32, f16, bf16
+    #[arg(long, value_delimiter = ',', value_name = "LIST", value_parser = parse_dtype)]
+    dtype: Vec<DType>,
+    /// ... in these layouts: nchw, nhwc
+    #[arg(long, value_delimiter = ',', value_name = "LIST", value_parser = parse_layout)]
+    layout: Vec<Layout>,
+    /// ... for these passes: forward, dgrad, wgrad, train
+    #[arg(long, value_delimiter = ',', value_name = "LIST", value_parser = parse_pass)]
+    pass: Vec<Pass>,
+    /// cold clears the last-level cache before each sample, and warm does not
+    #[arg(long, default_value = "cold", value_name = "cold|warm", value_parser = parse_cache)]
+    cache: CacheState,
+    /// Search each algorithm's tuning options first, and remember the winner for this device
+    #[arg(long)]
+    tune: bool,
+    /// About how long each search may take
+    #[arg(long, default_value_t = Settings::TUNING_BUDGET_S, value_name = "SECONDS", requires = "tune", value_parser = parse_seconds)]
+    tune_budget: f64,
+    /// The seed of the inputs
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Save the runs as a session
+    #[arg(long, value_name = "FILE.ron")]
+    save: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let jobs = jobs(arguments)?;
+    arguments.save.as_deref().map(session::check_writable).transpose()?;
+    output::progress("opening the device");
+    let worker = Worker::start(Worker::CHILD, arguments.target.target(), Stopper::default());
+    output::progress("");
+    let mut worker = worker.map_err(Failure::Failed)?;
+    note_fallback(worker.machine.why_no_gpu.as_deref());
+
+    let profile = |(job, number): (&Job, usize)| {
+        let mut progress =
+            |doing| output::progress(&format!("{number}/{} {}: {doing}", jobs.len(), job.selection));
+        worker.profile(job, &mut progress)
+    };
+    let runs: Vec<Run> = jobs.iter().zip(1..).map(profile).collect();
+    output::progress("");
+
+    // Neither a closed pipe nor a full disk may cost the other copy of the results.
+    let session = Session::new(jobs.first().map(|job| job.problem), arguments.algo.clone(), runs);
+    let saved = arguments.save.as_deref().map(|path| session.save(path)).transpose();
+    let printed = runs::print(&session.runs, arguments.format);
+    saved?;
+    match session.runs.iter().filter(|run| matches!(run.status, Status::Wrong(_) | Status::Failed(_))).count()
+    {
+        0 => printed,
+        count => Err(Failure::Failed(format!("{count} of {} runs failed or were wrong", session.runs.len()))),
+    }
+}
+
+fn jobs(arguments: &Arguments) -> Result<Vec<Job>, Failure> {
+    let mut problems = parse_problems(&arguments.problems)?;
+    for name in &arguments.suite {
+        let suite = Suite::find(name).map_err(|error| match error {
+            SuiteError::Unknown { .. } | SuiteError::BadLine { .. } => Failure::Usage(error.to_string()),
+            SuiteError::Unreadable(..) | SuiteError::Empty(_) => Failure::Failed(error.to_string()),
+        })?;
+        problems.extend(suite.layers.iter().map(|layer| layer.problem));
+    }
+    let variation = Variation {
+        batches: arguments.batch.clone(),
+        dtypes: arguments.dtype.clone(),
+        layouts: arguments.layout.clone(),
+        passes: arguments.pass.clone(),
+    };
+    let tuning_budget_s = arguments.tune.then_some(arguments.tune_budget);
+    let settings =
+        Settings { cache: arguments.cache, seed: arguments.seed, tuning_budget_s, ..Settings::default() };
+    let mut jobs = Vec::new();
+    for original in problems {
+        original.notes().iter().for_each(|note| output::note(note));
+        for problem in variation.of(original)? {
+            let selections = Selection::or_all_for(&arguments.algo, &problem);
+            jobs.extend(selections.into_iter().map(|selection| Job { problem, selection, settings }));
+        }
+    }
+    Ok(jobs)
+}
+
+/// Each argument is a problem, or the next word of one that was typed without quotes.
+pub fn parse_problems(arguments: &[String]) -> Result<Vec<Problem>, Failure> {
+    let continues =
+        |next: &str| !next.trim().contains(' ') && next.contains(|c: char| c == '=' || c.is_ascii_digit());
+    Ok(arguments
+        .chunk_by(|_, next| continues(next))
+        .map(|words| words.join(" ").parse())
+        .collect::<Result<_, _>>()?)
+}
+
+fn parse_cache(word: &str) -> Result<CacheState, &'static str> {
+    CacheState::ALL
+        .into_iter()
+        .find(|state| state.name().eq_ignore_ascii_case(word))
+        .ok_or("choose cold or warm")
+}
+
+fn parse_seconds(word: &str) -> Result<f64, &'static str> {
+    word.parse()
+        .ok()
+        .filter(|seconds: &f64| seconds.is_finite() && *seconds > 0.0)
+        .ok_or("give a number of seconds above 0")
+}

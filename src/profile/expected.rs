@@ -1,0 +1,105 @@
+//! The f64 values that a run on seeded inputs should give: all of them for a small problem, and for
+//! a large one whole planes of the first, the last and some seeded channels and images.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::inputs;
+use crate::backend::{self, BackendError};
+use crate::problem::{Operand, OperandKind, Problem};
+use crate::reference::{self, Exact};
+use crate::tensor::Noise;
+use crate::units;
+
+/// About how much of the reference to compute, beyond the least sample.
+const AFFORDABLE_FLOPS: u64 = 100_000_000;
+const LEAST_PICKS: usize = 3;
+/// The reference keeps about this many bytes for each value of its input.
+const REFERENCE_BYTES_PER_VALUE: u64 = 120;
+
+pub struct Expected {
+    pub problem: Problem,
+    pub seed: u64,
+    /// By result: positions in memory, ascending, with their values.
+    pub values: BTreeMap<String, Vec<(usize, f64)>>,
+}
+
+impl Expected {
+    pub fn compute(problem: &Problem, seed: u64) -> Result<Self, BackendError> {
+        let affordable = |flops: u64| (AFFORDABLE_FLOPS / flops.max(1)) as usize;
+        // A parameter's gradient is a sum over every image.
+        let images = match problem.pass.wants_parameter_gradients() {
+            true => (0..problem.input.n).collect(),
+            false => pick(problem.input.n, affordable(problem.one_group(LEAST_PICKS).flops()), seed),
+        };
+        let part = problem.one_group(images.len());
+        let groups = pick(problem.groups(), affordable(part.flops()), !seed);
+        check_memory(&part, groups.len().min(rayon::current_num_threads()))?;
+
+        let operands = problem.operands();
+        let of_group = |&group: &usize| {
+            let offsets = |operand| offsets(problem, operand, group, &images);
+            let given = operands.iter().filter(|operand| !operand.is_result).map(|operand| {
+                let noise = inputs::noise(operand, seed);
+                let values = offsets(operand).map(|offset| f64::from(problem.dtype.round(noise.at(offset))));
+                (operand.name.clone(), values.collect())
+            });
+            let mut results = reference::evaluate(&part, &given.collect::<Exact>());
+            let placed = operands.iter().filter_map(|operand| {
+                Some((
+                    &operand.name,
+                    offsets(operand).zip(results.remove(&operand.name)?).collect::<Vec<_>>(),
+                ))
+            });
+            placed.collect::<Vec<_>>()
+        };
+        let mut values = BTreeMap::<String, Vec<(usize, f64)>>::new();
+        for (name, placed) in groups.par_iter().flat_map_iter(of_group).collect::<Vec<_>>() {
+            values.entry(name.clone()).or_default().extend(placed);
+        }
+        values.values_mut().for_each(|placed| placed.par_sort_by_key(|(offset, _)| *offset));
+        Ok(Self { problem: *problem, seed, values })
+    }
+}
+
+/// The first, the last and seeded others: `wanted` in all, but no fewer than the least sample.
+fn pick(count: usize, wanted: usize, seed: u64) -> Vec<usize> {
+    if wanted.max(LEAST_PICKS) >= count {
+        return (0..count).collect();
+    }
+    let noise = Noise { key: seed, centre: 0.5, amplitude: 0.5 };
+    let others =
+        (0..wanted.max(LEAST_PICKS) - 2).map(|i| 1 + (f64::from(noise.at(i)) * (count - 2) as f64) as usize);
+    others.chain([0, count - 1]).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// Where one group's share of an operand lies in memory, in the order of the reference's tensors.
+fn offsets<'a>(
+    problem: &'a Problem,
+    operand: &'a Operand,
+    group: usize,
+    images: &'a [usize],
+) -> impl Iterator<Item = usize> + 'a {
+    let (images, per_image) = match operand.kind {
+        OperandKind::Activation(shape) => (images, shape.elements() / shape.n),
+        _ => (&[0][..], operand.elements()),
+    };
+    let share = per_image / problem.groups();
+    let indices =
+        images.iter().flat_map(move |image| (0..share).map(move |i| image * per_image + group * share + i));
+    indices.map(|index| operand.offset(problem.layout, index))
+}
+
+fn check_memory(part: &Problem, at_once: usize) -> Result<(), BackendError> {
+    let values = part.input.elements().max(part.output().elements()) as u64;
+    let (need, free) = (REFERENCE_BYTES_PER_VALUE * values * at_once as u64, backend::cpu::free_bytes());
+    if need > free {
+        return Err(BackendError::OutOfMemory(format!(
+            "verifying it needs {} of host memory and {} is free: choose smaller planes or a smaller batch",
+            units::bytes(need),
+            units::bytes(free)
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! Holding an executed plan's results against the expected ones.
+
+use rayon::prelude::*;
+
+use super::expected::Expected;
+use crate::backend::{BackendError, LoadedPlan};
+use crate::plan::{BufferId, Plan};
+use crate::problem::{Operand, OperandKind, Problem};
+use crate::tensor::DType;
+
+const VALUES_PER_READ: usize = 1 << 22;
+/// Fewer values than this may all be near zero by chance, which would magnify their rounding.
+const FEW_VALUES: usize = 16;
+
+pub struct Verdict {
+    /// ‖result − reference‖ / ‖reference‖ of the worst result; `None` when that is not finite.
+    pub error: Option<f64>,
+    /// Why the run is wrong, if it is.
+    pub fault: Option<String>,
+}
+
+pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Result<Verdict, BackendError> {
+    let fault = loaded.overrun_buffer()?.map(|name| format!("wrote outside {name}"));
+    let mut verdict = Verdict { error: Some(0.0), fault };
+    for (id, operand) in plan.operands().filter(|(_, operand)| operand.is_result) {
+        let (name, wanted) = (&operand.name, &expected.values[&operand.name]);
+        let comparison = compare(loaded, id, operand.elements(), wanted)?;
+        if comparison.not_finite > 0 {
+            let fault = format!(
+                "{} of the {} values of {name} are unwritten or not finite",
+                comparison.not_finite,
+                operand.elements()
+            );
+            return Ok(Verdict { error: None, fault: Some(fault) });
+        }
+        let error = comparison.distance / comparison.norm.max(f64::MIN_POSITIVE);
+        let allowed = tolerance(&expected.problem, operand, wanted.len(), comparison.norm);
+        verdict.error = verdict.error.map(|worst| worst.max(error)).filter(|error| error.is_finite());
+        if error > allowed {
+            verdict
+                .fault
+                .get_or_insert(format!("{name} has an error of {error:.1e}, and {allowed:.1e} is allowed"));
+        }
+    }
+    Ok(verdict)
+}
+
+struct Comparison {
+    /// Among all the values, and not only the expected ones.
+    not_finite: usize,
+    distance: f64,
+    norm: f64,
+}
+
+fn compare(
+    loaded: &dyn LoadedPlan,
+    id: BufferId,
+    elements: usize,
+    mut wanted: &[(usize, f64)],
+) -> Result<Comparison, BackendError> {
+    let (mut not_finite, mut squared_distance, mut squared_norm) = (0, 0.0, 0.0);
+    for start in (0..elements).step_by(VALUES_PER_READ) {
+        let end = elements.min(start + VALUES_PER_READ);
+        let values = loaded.read(id, start..end)?;
+        let count = |piece: &[f32]| piece.iter().filter(|value| !value.is_finite()).count();
+        not_finite += values.par_chunks(1 << 16).map(count).sum::<usize>();
+        let here;
+        (here, wanted) = wanted.split_at(wanted.partition_point(|(offset, _)| *offset < end));
+        for &(offset, exact) in here {
+            squared_distance += (f64::from(values[offset - start]) - exact).powi(2);
+            squared_norm += exact * exact;
+        }
+    }
+    Ok(Comparison { not_finite, distance: squared_distance.sqrt(), norm: squared_norm.sqrt() })
+}
+
+/// The relative error allowed: the stored type's, plus what f32 loses over sums of this length.
+fn tolerance(problem: &Problem, result: &Operand, checked: usize, norm: f64) -> f64 {
+    let of_type = match problem.dtype {
+        DType::F32 => 1e-5,
+        DType::Tf32 => 2e-3,
+        DType::F16 => 3e-3,
+        DType::Bf16 => 2.5e-2,
+    };
+    let terms = match result.kind {
+        OperandKind::Activation(_) => 1.0,
+        _ => problem.input.n as f64 * problem.output().pixels() as f64,
+    };
+    let usual_norm = 0.3 * (terms * checked as f64).sqrt();
+    let cancellation =
+        if checked < FEW_VALUES { (usual_norm / norm.max(f64::MIN_POSITIVE)).max(1.0) } else { 1.0 };
+    (of_type + f64::from(f32::EPSILON) / 2.0 * terms.sqrt()) * cancellation
+}
