@@ -13,6 +13,8 @@ mod reference;
 mod session;
 mod suggest;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod text;
 mod ui;
 mod units;

@@ -22,18 +22,9 @@ impl Plan {
         accesses.iter().map(bytes).sum()
     }
 
-    /// The traffic between DRAM and the chip, were nothing to stay in cache from step to step.
-    pub fn traffic_bytes(&self) -> u64 {
-        self.steps.iter().map(|step| self.bytes_of(&step.reads) + self.bytes_of(&step.writes)).sum()
-    }
-
     /// The problem's own tensors. Moving each once is the least traffic that any plan can have.
     pub fn operand_bytes(&self) -> u64 {
         self.operands().map(|(id, _)| self.buffer(id).bytes()).sum()
-    }
-
-    pub fn executed_flops(&self) -> u64 {
-        self.steps.iter().map(|step| step.flops).sum()
     }
 
     pub fn peak_bytes(&self) -> u64 {
@@ -102,6 +93,5 @@ mod tests {
         let arena = plan.arena();
         assert_eq!([a, b, c].map(|id| arena.offsets[id.0]), [Some(0), Some(2048), Some(0)]);
         assert_eq!(plan.peak_bytes(), 4 * (256 + 256 + 1) + 4 * (512 + 256));
-        assert_eq!(plan.traffic_bytes(), 4 * (256 + 256) + 2 * 4 * (512 + 256 + 384));
     }
 }

@@ -2,12 +2,12 @@
 
 mod apply;
 mod ceilings;
-mod expected;
-mod inputs;
+pub mod expected;
+pub mod inputs;
 mod run;
 mod timing;
 mod tuner;
-mod verify;
+pub mod verify;
 
 pub use apply::apply;
 pub use run::{Figures, Measurement, Run, Settings, Status, StepFigures, quantile};

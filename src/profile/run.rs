@@ -120,6 +120,7 @@ impl Figures {
         }
     }
 
+    /// The traffic between DRAM and the chip, were nothing to stay in cache from step to step.
     pub fn traffic_bytes(&self) -> u64 {
         self.steps.iter().map(StepFigures::traffic_bytes).fold(0, u64::saturating_add)
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
-use cudarc::driver::{CudaContext, DriverError};
+use cudarc::driver::{CudaContext, CudaEvent, DriverError};
 
 use crate::backend::BackendError;
 use crate::device::{Device, DeviceKind, Gpu};
@@ -68,6 +68,20 @@ pub fn open(ordinal: usize) -> Result<(Arc<CudaContext>, Device), BackendError> 
     let device =
         Device { name, kind: DeviceKind::Cuda(gpu), memory_bytes: context.total_mem()? as u64, cache_bytes };
     Ok((context, device))
+}
+
+/// The time between two complete events. cudarc's own call needs a driver of CUDA 12.8.
+pub fn elapsed_us(start: &CudaEvent, end: &CudaEvent) -> Result<f64, BackendError> {
+    type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> CUresult;
+    let mut time_ms = 0.0;
+    // SAFETY: the events show that the driver is loaded, and are alive; the signature is cuda.h's.
+    unsafe {
+        let elapsed = sys::culib()
+            .get::<Elapsed>("cuEventElapsedTime")
+            .map_err(|error| unavailable(&error.to_string()))?;
+        elapsed(&mut time_ms, start.cu_event(), end.cu_event()).result()?;
+    }
+    Ok((f64::from(time_ms) * 1e6).round().max(1.0) / 1e3)
 }
 
 fn unavailable(message: &str) -> BackendError {

@@ -15,7 +15,7 @@ pub use sources::Sources;
 
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUevent_flags};
+use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{CudaEvent, CudaGraph, CudaStream};
 use memory::Allocation;
 
@@ -59,10 +59,7 @@ impl CudaBackend {
         graph.launch()?;
         end.record(&self.stream)?;
         end.synchronize()?;
-        let mut time_ms = 0.0;
-        // SAFETY: both events are alive and complete. cudarc's own call needs a driver of CUDA 12.8.
-        unsafe { sys::cuEventElapsedTime(&mut time_ms, start.cu_event(), end.cu_event()) }.result()?;
-        Ok((f64::from(time_ms) * 1e6).round() / 1e3)
+        driver::elapsed_us(start, end)
     }
 }
 

@@ -1,0 +1,26 @@
+use super::{cases, check};
+use crate::algorithms::Selection;
+use crate::backend::cpu::CpuBackend;
+
+#[test]
+fn corner_cases_match_the_reference() {
+    let backend = CpuBackend::new();
+    cases::corners().iter().chain(&cases::option_values()).for_each(|case| drop(check(&backend, case)));
+}
+
+#[test]
+fn seeded_cases_match_the_reference() {
+    let backend = CpuBackend::new();
+    cases::seeded(400).iter().for_each(|case| drop(check(&backend, case)));
+}
+
+#[test]
+fn gradients_do_not_depend_on_the_number_of_threads() {
+    let case =
+        ("wtconv 9x3x20x20 levels=3 pass=train".parse().unwrap(), Selection::with_defaults("wt-onepass"));
+    let on = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| check(&CpuBackend::new(), &case))
+    };
+    assert!(on(1) == on(5));
+}

@@ -1,0 +1,87 @@
+use super::cases;
+use crate::algorithms::Selection;
+use crate::backend::Backend;
+use crate::backend::cpu::CpuBackend;
+use crate::device::{Device, examples};
+use crate::plan::Plan;
+use crate::problem::{Pass, Problem, Suite};
+use crate::profile::Figures;
+use crate::tensor::DType;
+
+fn plan(problem: &Problem, selection: &str, device: &Device) -> Plan {
+    selection.parse::<Selection>().unwrap().plan(problem, device).unwrap()
+}
+
+/// In multiples of the input, with the parameters left out.
+fn traffic(levels: usize, selection: &str, device: &Device) -> f64 {
+    let problem: Problem = format!("wtconv 8x64x256x256 levels={levels}").parse().unwrap();
+    let bytes =
+        Figures::of(&plan(&problem, selection, device)).traffic_bytes() - 4 * problem.parameter_count();
+    bytes as f64 / problem.input_bytes() as f64
+}
+
+#[test]
+fn traffic_is_the_papers() {
+    for device in [examples::cpu(), examples::h100()] {
+        for levels in 1..=5 {
+            let pyramid: f64 = (0..levels).map(|level| 0.25_f64.powi(level as i32)).sum();
+            assert_eq!(traffic(levels, "wt-reference", &device), 7.0 + 10.75 * pyramid);
+            assert_eq!(traffic(levels, "wt-fused", &device), 3.0 + 4.0 * pyramid);
+            assert!((2.0..=3.25).contains(&traffic(levels, "wt-onepass", &device)));
+        }
+    }
+}
+
+#[test]
+fn each_reformulation_saves_its_own_round_trips() {
+    let off = |switch: &str| traffic(1, &format!("wt-fused:{switch}=off"), &examples::h100());
+    assert_eq!(["analysis", "synthesis", "scales"].map(off), [7.0 + 2.0, 7.0 + 4.75, 7.0 + 4.0]);
+}
+
+#[test]
+fn with_no_reformulation_the_plan_is_the_references() {
+    let problem = "wtconv 2x3x20x20 levels=3 pass=train".parse().unwrap();
+    let [unfused, reference] = ["wt-fused:analysis=off,synthesis=off,scales=off", "wt-reference"]
+        .map(|selection| plan(&problem, selection, &examples::h100()));
+    assert!(unfused.launches().eq(reference.launches()));
+}
+
+#[test]
+fn a_one_pass_training_step_keeps_almost_nothing() {
+    for layer in Suite::find("wtconv".as_ref()).unwrap().layers {
+        for dtype in [DType::F32, DType::F16] {
+            let problem = Problem { dtype, pass: Pass::Train, ..layer.problem };
+            let parameters = 2 * problem.parameter_count() * dtype.bytes() as u64;
+            let peak = |name| {
+                (plan(&problem, name, &examples::h100()).peak_bytes() - parameters) as f64
+                    / problem.input_bytes() as f64
+            };
+            assert!(peak("wt-onepass") <= 4.5 && peak("wt-reference") >= 8.0, "{problem}");
+        }
+    }
+}
+
+#[test]
+fn peak_memory_is_what_the_back_end_allocates() {
+    let backend = CpuBackend::new();
+    for (problem, selection) in cases::corners() {
+        let plan = selection.plan(&problem, backend.device()).unwrap();
+        let alignment = backend.load(&plan).unwrap().allocated_bytes() - plan.peak_bytes();
+        assert!(alignment <= 2 * plan.operands().count() as u64, "{problem}, {selection}");
+    }
+}
+
+#[test]
+fn what_an_algorithm_cannot_do_has_a_reason() {
+    for (problem, selection, reason) in [
+        ("wtconv 1x1x8x8 wavelet=db2", "wt-fused", "db2 runs in wt-reference"),
+        ("wtconv 1x1x8x8 wavelet=db2", "wt-onepass", "needs Haar"),
+        ("wtconv 1x1x8x8 k=17", "wt-onepass", "up to 15"),
+        ("wtconv 1x1x8x8", "direct", "not wtconv"),
+        ("conv 1x4x8x8 out=4 k=3 pad=1", "direct", "groups=4"),
+    ] {
+        let refusal =
+            selection.parse::<Selection>().unwrap().plan(&problem.parse().unwrap(), &examples::h100()).err();
+        assert!(refusal.unwrap().0.contains(reason), "{problem}, {selection}");
+    }
+}

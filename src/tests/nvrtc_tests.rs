@@ -1,0 +1,51 @@
+use super::cases;
+use crate::backend::cuda::{Compiler, Nvrtc, Sources};
+use crate::cache::Cache;
+use crate::device::examples;
+use crate::plan::{Kernel, Plan, constants};
+use crate::tensor::DType;
+
+fn compiler(sm: u32, sources: Sources, cache: Cache) -> Compiler {
+    Compiler { nvrtc: Nvrtc::find(13).unwrap(), sources, cache, sm }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_kernel_compiles_for_every_generation() {
+    let constants = constants!(Value = DType::Bf16, VECTORS = 1024, REPEATS = 64, CHAINS = 8);
+    let measuring = ["measure/fill.cu", "measure/ceilings.cu"].map(|file| Kernel {
+        file,
+        entry: "",
+        constants: constants.clone(),
+    });
+    for device in examples::gpus() {
+        let plans: Vec<Plan> = cases::corners()
+            .iter()
+            .map(|(problem, selection)| selection.plan(problem, &device).unwrap())
+            .collect();
+        let kernels = plans.iter().flat_map(Plan::launches).map(|launch| &launch.kernel).chain(&measuring);
+        for (source, cubin) in
+            compiler(device.gpu().unwrap().sm, Sources::default(), Cache::default()).compile_all(kernels)
+        {
+            assert!(cubin.unwrap_or_else(|error| panic!("{source}\n{error}")).starts_with(b"\x7fELF"));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn an_edited_kernel_is_compiled_again_and_its_errors_name_the_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write("prelude.cuh", "");
+    let cache = folder.path().join("cache");
+    let compiler =
+        compiler(90, Sources::new(Some(folder.path())).unwrap(), Cache { folder: Some(cache.clone()) });
+    let kernel = Kernel { file: "mine.cu", entry: "mine", constants: Vec::new() };
+
+    write("mine.cu", "extern \"C\" __global__ void mine() {}");
+    assert_eq!(compiler.compile(&kernel).unwrap(), compiler.compile(&kernel).unwrap());
+    assert_eq!(cache.join("kernels").read_dir().unwrap().count(), 1);
+    write("mine.cu", "\nnonsense");
+    assert!(compiler.compile(&kernel).unwrap_err().to_string().contains("mine.cu(2)"));
+}

@@ -1,0 +1,115 @@
+//! A back end that executes the real `.cu` files on the CPU, under g++ and its sanitizers.
+
+use std::fmt::Write;
+use std::ops::Range;
+use std::path::Path;
+use std::process::Command;
+
+use crate::backend::{Backend, BackendError, CacheState, KernelReport, LoadedPlan};
+use crate::device::Device;
+use crate::plan::{BufferId, Plan, Role};
+use crate::tensor::{Noise, Stored};
+
+pub struct Shim(pub Device);
+
+impl Backend for Shim {
+    fn device(&self) -> &Device {
+        &self.0
+    }
+
+    fn free_bytes(&self) -> Result<u64, BackendError> {
+        Ok(self.0.memory_bytes)
+    }
+
+    fn load<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn LoadedPlan + 'a>, BackendError> {
+        let start = |role: &Role| if *role == Role::Zeros { 0.0 } else { f32::NAN };
+        let buffers = plan
+            .buffers
+            .iter()
+            .map(|buffer| Stored::of(buffer.dtype, &vec![start(&buffer.role); buffer.elements]));
+        Ok(Box::new(Loaded { plan, buffers: buffers.collect() }))
+    }
+}
+
+struct Loaded<'a> {
+    plan: &'a Plan,
+    buffers: Vec<Stored>,
+}
+
+/// One program for the steps, with each kernel and its constants in a namespace of its own.
+fn program(plan: &Plan, steps: Range<usize>) -> String {
+    let mut text = "#include \"runtime.hpp\"\n#include \"prelude.cuh\"\n#include \"haar.cuh\"\n".to_owned();
+    let mut launches = String::new();
+    for (index, launch) in plan.launches().enumerate().filter(|(index, _)| steps.contains(index)) {
+        let kernel = &launch.kernel;
+        writeln!(text, "namespace step{index} {{\n{}#include \"{}\"\n}}", kernel.declarations(), kernel.file)
+            .unwrap();
+        let pointer =
+            |buffer: &Option<BufferId>| buffer.map_or("nullptr".into(), |id| format!("buffers[{}]", id.0));
+        let pointers: Vec<String> = launch.arguments.iter().map(pointer).collect();
+        let shape = format!("{}, {}, {}", launch.blocks, launch.threads, launch.shared_bytes);
+        let function = format!("step{index}::Arguments, step{index}::{}", kernel.entry);
+        writeln!(launches, "shim::launch<{function}>({shape}, {{{}}});", pointers.join(", ")).unwrap();
+    }
+    let sizes: Vec<String> = plan.buffers.iter().map(|buffer| buffer.bytes().to_string()).collect();
+    text + &format!(
+        "int main() {{ return shim::main({{{}}}, [](auto& buffers) {{\n{launches}}}); }}",
+        sizes.join(", ")
+    )
+}
+
+fn output_of(command: &mut Command) -> Result<Vec<u8>, BackendError> {
+    let output = command.output().expect("g++ is installed");
+    let messages: String = String::from_utf8_lossy(&output.stderr).chars().take(4000).collect();
+    if output.status.success() { Ok(output.stdout) } else { Err(BackendError::Fault(messages)) }
+}
+
+impl LoadedPlan for Loaded<'_> {
+    fn fill(&mut self, buffer: BufferId, noise: Noise) -> Result<(), BackendError> {
+        self.write(buffer, &(0..self.plan.buffer(buffer).elements).map(|i| noise.at(i)).collect::<Vec<_>>())
+    }
+
+    fn write(&mut self, buffer: BufferId, values: &[f32]) -> Result<(), BackendError> {
+        self.buffers[buffer.0] = Stored::of(self.plan.buffer(buffer).dtype, values);
+        Ok(())
+    }
+
+    fn read(&self, buffer: BufferId, range: Range<usize>) -> Result<Vec<f32>, BackendError> {
+        Ok(self.buffers[buffer.0].to_vec()[range].to_vec())
+    }
+
+    fn execute(&mut self, steps: Range<usize>, _: CacheState) -> Result<f64, BackendError> {
+        let (folder, root) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")));
+        let [source, executable, input] =
+            ["steps.cpp", "steps", "buffers"].map(|name| folder.path().join(name));
+        std::fs::write(&source, program(self.plan, steps)).unwrap();
+        std::fs::write(&input, self.buffers.iter().map(Stored::bytes).collect::<Vec<_>>().concat()).unwrap();
+        let mut compile = Command::new("g++");
+        compile.args(["-std=c++20", "-g1", "-fno-strict-aliasing", "-Wno-unknown-pragmas"]);
+        compile.args(["-fsanitize=address,alignment,bounds", "-fno-sanitize-recover=all"]);
+        compile.arg("-I").arg(root.join("src/tests/shim")).arg("-I").arg(root.join("cuda"));
+        output_of(compile.arg(source).arg("-o").arg(&executable))?;
+
+        let start = std::time::Instant::now();
+        let mut run = Command::new(executable);
+        let output =
+            output_of(run.env("ASAN_OPTIONS", "detect_leaks=0").stdin(std::fs::File::open(input).unwrap()))?;
+        let mut rest = &output[..];
+        self.buffers
+            .iter_mut()
+            .for_each(|buffer| std::io::Read::read_exact(&mut rest, buffer.bytes_mut()).unwrap());
+        Ok(start.elapsed().as_secs_f64() * 1e6)
+    }
+
+    fn overrun_buffer(&self) -> Result<Option<String>, BackendError> {
+        Ok(None)
+    }
+
+    fn allocated_bytes(&self) -> u64 {
+        self.buffers.iter().map(|buffer| buffer.bytes().len() as u64).sum()
+    }
+
+    fn kernel_report(&self, _: usize) -> Option<KernelReport> {
+        None
+    }
+}
