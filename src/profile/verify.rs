@@ -86,8 +86,12 @@ fn tolerance(problem: &Problem, result: &Operand, checked: usize, norm: f64) -> 
         OperandKind::Activation(_) => 1.0,
         _ => problem.input.n as f64 * problem.output().pixels() as f64,
     };
-    let usual_norm = 0.3 * (terms * checked as f64).sqrt();
-    let cancellation =
-        if checked < FEW_VALUES { (usual_norm / norm.max(f64::MIN_POSITIVE)).max(1.0) } else { 1.0 };
-    (of_type + f64::from(f32::EPSILON) / 2.0 * terms.sqrt()) * cancellation
+    // A result that is unusually small, by cancellation or past f16's range, is held to an absolute error.
+    let least_size = match problem.dtype {
+        _ if checked < FEW_VALUES => 0.3 * terms.sqrt(),
+        DType::F16 => 1e-3,
+        _ => 0.0,
+    };
+    let smallness = least_size * (checked as f64).sqrt() / norm.max(f64::MIN_POSITIVE);
+    (of_type + f64::from(f32::EPSILON) / 2.0 * terms.sqrt()) * smallness.max(1.0)
 }
