@@ -4,6 +4,7 @@
 mod algorithms;
 mod backend;
 mod cache;
+mod chart;
 mod cli;
 mod device;
 mod plan;

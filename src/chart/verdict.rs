@@ -1,0 +1,99 @@
+//! What limits a run, and what could be gained.
+
+use super::roofline::Bound;
+use crate::profile::{Run, Status};
+use crate::units;
+
+/// Below this share of both roofs, neither is what limits a run.
+const NEAR_A_ROOF: f64 = 0.35;
+
+pub fn verdict(run: &Run) -> String {
+    match &run.status {
+        Status::Ok => {
+            limit(run).unwrap_or_else(|| "Verified. The device's ceilings were not measured.".to_owned())
+        }
+        Status::Wrong(cause) => format!("Wrong: {cause}."),
+        Status::Unsupported(reason) => format!("Does not apply: it {reason}."),
+        Status::Failed(cause) => format!("Failed: {cause}."),
+    }
+}
+
+fn limit(run: &Run) -> Option<String> {
+    let (figures, ceilings, time_us) = (run.figures.as_ref()?, run.ceilings?, run.time_us()?);
+    let bound = Bound::of(figures, &ceilings);
+    let (memory, arithmetic) = (bound.memory_us / time_us, bound.arithmetic_us / time_us);
+    let bandwidth = format!("{:.0}% of DRAM bandwidth", 100.0 * memory);
+    let peak = format!("{:.0}% of the f32 peak", 100.0 * arithmetic);
+    let moving = match figures.traffic_bytes() as f64 / figures.minimum_bytes.max(1) as f64 {
+        ..1.05 => "moving only the minimum".to_owned(),
+        excess => format!("moving {excess:.1} times the minimum"),
+    };
+    Some(if time_us < 2.0 * ceilings.launch_us {
+        format!(
+            "Launch-bound: an empty step takes {}. A larger problem says more.",
+            units::time(ceilings.launch_us)
+        )
+    } else if memory > 1.0 {
+        format!("Served from cache: its modelled traffic would be {bandwidth}, {moving}.")
+    } else if memory.max(arithmetic) < NEAR_A_ROOF {
+        format!("Far from both roofs: {bandwidth} and {peak}, {moving}.")
+    } else if memory >= arithmetic {
+        format!("Memory-bound: {bandwidth}, {moving}.")
+    } else {
+        let excess = figures.executed_flops() as f64 / run.problem.flops().max(1) as f64;
+        format!("Compute-bound: {peak}, executing {excess:.1} times the definition's arithmetic.")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::algorithms::Selection;
+    use crate::device::{Ceilings, examples};
+    use crate::profile::{Figures, Measurement, Settings, StepFigures};
+
+    /// On a device that moves a byte or does ten FLOPs each microsecond.
+    fn verdict_of(bytes: u64, flops: u64, time_us: f64) -> String {
+        let (problem, selection) = ("wtconv 1x1x4x4".parse().unwrap(), Selection::with_defaults("any"));
+        let step =
+            StepFigures { name: String::new(), read_bytes: bytes, written_bytes: 0, executed_flops: flops };
+        verdict(&Run {
+            ceilings: Some(Ceilings {
+                dram_bytes_per_s: 1e6,
+                cache_bytes_per_s: 1e7,
+                f32_flops_per_s: 1e7,
+                tensor_flops_per_s: None,
+                launch_us: 4.0,
+            }),
+            figures: Some(Figures {
+                minimum_bytes: 200,
+                workspace_bytes: 0,
+                peak_bytes: 0,
+                steps: vec![step],
+            }),
+            measurement: Some(Measurement {
+                samples_us: vec![time_us],
+                error: Some(0.0),
+                allocated_bytes: 0,
+                step_times_us: vec![],
+                kernels: vec![],
+            }),
+            ..Run::unmeasured(&problem, &selection, &examples::cpu(), &Settings::default(), Status::Ok)
+        })
+    }
+
+    #[test]
+    fn the_nearer_roof_is_the_limit() {
+        assert_eq!(
+            verdict_of(840, 10, 1000.0),
+            "Memory-bound: 84% of DRAM bandwidth, moving 4.2 times the minimum."
+        );
+        assert!(
+            verdict_of(200, 5568, 1000.0)
+                .starts_with("Compute-bound: 56% of the f32 peak, executing 3.0 times")
+        );
+        assert!(verdict_of(200, 10, 1000.0).starts_with("Far from both roofs: 20%"));
+        assert!(verdict_of(2000, 10, 1000.0).starts_with("Served from cache"));
+        assert!(verdict_of(1, 1, 5.0).starts_with("Launch-bound"));
+    }
+}
