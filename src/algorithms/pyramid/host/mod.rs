@@ -135,10 +135,11 @@ fn for_each_filtered<Target: Send>(
     });
 }
 
-/// The arithmetic of whole tiles, and of this many Haar transforms of each level.
+/// The arithmetic of whole vectors, and of this many Haar transforms of each level.
 fn flops(pyramid: &Pyramid, transforms: usize) -> u64 {
     let Pyramid { shape, k, ref filters, .. } = *pyramid;
-    let filter = |level| 2 * k * k * Plane::tiled_pixels(shape.at_level(level).h, shape.at_level(level).w);
+    let filter =
+        |level| 2 * k * k * Plane::filtered_pixels(shape.at_level(level).h, shape.at_level(level).w, k);
     let level = |level| 4 * filter(level) + 8 * transforms * shape.at_level(level).pixels();
     let plane = filters.base.map_or(0, |_| filter(0)) + (1..=filters.levels.len()).map(level).sum::<usize>();
     shape.planes() as u64 * plane as u64

@@ -3,11 +3,22 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8};
 
-/// A tile's sums and the values under one tap fill the sixteen registers of AVX2.
-const TILE_ROWS: usize = 7;
 const LANES: usize = 8;
+/// How many rows are finished before the next are begun, so that they stay in cache.
+const STRIP_ROWS: usize = 64;
 
-type Tile<S> = [f32x8<S>; TILE_ROWS];
+/// Calls a method with the filter's size as a constant, so that its loops are unrolled.
+macro_rules! with_size {
+    ($k:expr, $plane:ident.$method:ident $arguments:tt) => {
+        with_size!($k, $plane.$method $arguments, 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($k:expr, $plane:ident.$method:ident $arguments:tt, $($size:literal)*) => {
+        match $k {
+            $($size => $plane.$method::<$size> $arguments,)*
+            k => unreachable!("{k} is above `MAX_K`"),
+        }
+    };
+}
 
 #[derive(Clone)]
 pub struct Plane {
@@ -19,17 +30,17 @@ pub struct Plane {
 }
 
 impl Plane {
-    /// Zeros, with room for whole tiles under a `k`×`k` filter that reaches `before` up and left.
+    /// Zeros, with room for whole vectors under a `k`×`k` filter that reaches `before` up and left.
     pub fn new(h: usize, w: usize, k: usize, before: usize) -> Self {
         let pitch = w.next_multiple_of(LANES) + k - 1;
         // One more row completes the last 2×2 blocks of an odd height.
-        let rows = h.next_multiple_of(TILE_ROWS) + k;
+        let rows = h + k;
         Self { h, w, pitch, origin: before * pitch + before, values: vec![0.0; rows * pitch] }
     }
 
-    /// The multiply-adds of one tap over whole tiles.
-    pub fn tiled_pixels(h: usize, w: usize) -> usize {
-        h.next_multiple_of(TILE_ROWS) * w.next_multiple_of(LANES)
+    /// The multiply-adds of one tap, over whole vectors and each strip's run-in.
+    pub fn filtered_pixels(h: usize, w: usize, k: usize) -> usize {
+        (h + h.div_ceil(STRIP_ROWS) * (k - 1)) * w.next_multiple_of(LANES)
     }
 
     pub fn row(&self, y: usize) -> &[f32] {
@@ -56,23 +67,20 @@ impl Plane {
 
     /// `weights` are `k`×`k`, as this plane's margin was made for. It may write past `target`'s sides.
     pub fn convolve(&self, k: usize, weights: &[f32], bias: f32, target: &mut Self) {
-        // The common sizes get loops that are unrolled.
-        dispatch!(Level::new(), simd => match k {
-            3 => self.convolve_tiles(simd, 3, weights, bias, target),
-            5 => self.convolve_tiles(simd, 5, weights, bias, target),
-            7 => self.convolve_tiles(simd, 7, weights, bias, target),
-            _ => self.convolve_tiles(simd, k, weights, bias, target),
-        });
+        with_size!(k, self.convolve_with(weights, bias, target));
     }
 
     /// Adds each tap's correlation with `grad` to `sums`, and to the last of them the sum of `grad`.
     pub fn correlate(&self, k: usize, grad: &Self, sums: &mut [f64]) {
-        dispatch!(Level::new(), simd => match k {
-            3 => self.correlate_tiles(simd, 3, grad, sums),
-            5 => self.correlate_tiles(simd, 5, grad, sums),
-            7 => self.correlate_tiles(simd, 7, grad, sums),
-            _ => self.correlate_tiles(simd, k, grad, sums),
-        });
+        with_size!(k, self.correlate_with(grad, sums));
+    }
+
+    fn convolve_with<const K: usize>(&self, weights: &[f32], bias: f32, target: &mut Self) {
+        dispatch!(Level::new(), simd => self.convolve_strips::<_, K>(simd, weights, bias, target));
+    }
+
+    fn correlate_with<const K: usize>(&self, grad: &Self, sums: &mut [f64]) {
+        dispatch!(Level::new(), simd => self.correlate_strips::<_, K>(simd, grad, sums));
     }
 
     #[inline(always)]
@@ -109,72 +117,75 @@ impl Plane {
         }
     }
 
+    /// Going down a column of vectors, each row is read once and added to the `K` sums that it touches.
     #[inline(always)]
-    fn convolve_tiles<S: Simd>(&self, simd: S, k: usize, weights: &[f32], bias: f32, target: &mut Self) {
-        let weights = &weights[..k * k];
-        for y in (0..self.h).step_by(TILE_ROWS) {
+    fn convolve_strips<S: Simd, const K: usize>(
+        &self,
+        simd: S,
+        weights: &[f32],
+        bias: f32,
+        target: &mut Self,
+    ) {
+        let bias = f32x8::splat(simd, bias);
+        let mut taps = [[bias; K]; K];
+        for (tap, weight) in taps.as_flattened_mut().iter_mut().zip(&weights[..K * K]) {
+            *tap = f32x8::splat(simd, *weight);
+        }
+        for top in (0..self.h).step_by(STRIP_ROWS) {
             for x in (0..self.w).step_by(LANES) {
-                let mut sums = [f32x8::splat(simd, bias); TILE_ROWS];
-                for kx in 0..k {
-                    let mut window = self.tile(simd, y * self.pitch + x + kx);
-                    for ky in 0..k {
-                        for (sum, values) in sums.iter_mut().zip(window) {
-                            *sum = values.mul_add(weights[ky * k + kx], *sum);
+                let mut sums = [bias; K];
+                for y in top..self.h.min(top + STRIP_ROWS) + K - 1 {
+                    let window = self.window::<S, K>(simd, y * self.pitch + x);
+                    for ky in (0..K).rev() {
+                        sums[ky] = if ky == 0 { bias } else { sums[ky - 1] };
+                        for kx in 0..K {
+                            sums[ky] = window[kx].mul_add(taps[ky][kx], sums[ky]);
                         }
-                        window = self.slid_down(simd, window, (y + ky) * self.pitch + x + kx);
                     }
-                }
-                for (row, sum) in sums.iter().enumerate() {
-                    sum.store_slice(
-                        &mut target.values[target.origin + (y + row) * target.pitch + x..][..LANES],
-                    );
+                    if y + 1 >= top + K {
+                        let start = target.origin + (y + 1 - K) * target.pitch + x;
+                        sums[K - 1].store_slice(&mut target.values[start..start + LANES]);
+                    }
                 }
             }
         }
     }
 
+    /// Each strip's sums move to f64, which keeps the error of a tall plane as small as a short one's.
     #[inline(always)]
-    fn correlate_tiles<S: Simd>(&self, simd: S, k: usize, grad: &Self, sums: &mut [f64]) {
+    fn correlate_strips<S: Simd, const K: usize>(&self, simd: S, grad: &Self, sums: &mut [f64]) {
         let zero = f32x8::splat(simd, 0.0);
-        let mut strip_sums = vec![zero; k * k + 1];
-        for y in (0..self.h).step_by(TILE_ROWS) {
-            for x in (0..self.w).step_by(LANES) {
-                let grads = grad.tile(simd, grad.origin + y * grad.pitch + x);
-                for kx in 0..k {
-                    let mut window = self.tile(simd, y * self.pitch + x + kx);
-                    for ky in 0..k {
-                        let mut sum = strip_sums[ky * k + kx];
-                        for (values, grads) in window.into_iter().zip(grads) {
-                            sum = values.mul_add(grads, sum);
+        for top in (0..self.h).step_by(STRIP_ROWS) {
+            for ky in 0..K {
+                let (mut products, mut total) = ([zero; K], zero);
+                for y in top..self.h.min(top + STRIP_ROWS) {
+                    for x in (0..self.w).step_by(LANES) {
+                        let [grads] = grad.window(simd, grad.origin + y * grad.pitch + x);
+                        let window = self.window::<S, K>(simd, (y + ky) * self.pitch + x);
+                        for kx in 0..K {
+                            products[kx] = window[kx].mul_add(grads, products[kx]);
                         }
-                        strip_sums[ky * k + kx] = sum;
-                        window = self.slid_down(simd, window, (y + ky) * self.pitch + x + kx);
+                        total += grads;
                     }
                 }
-                for grads in grads {
-                    strip_sums[k * k] += grads;
+                for (sum, products) in sums[ky * K..].iter_mut().zip(products) {
+                    *sum += f64::from(products.reduce_sum());
+                }
+                if ky == 0 {
+                    sums[K * K] += f64::from(total.reduce_sum());
                 }
             }
-            // Moving each strip's sums to f64 keeps the error of a large plane as small as a small one's.
-            for (sum, strip_sum) in sums.iter_mut().zip(&mut strip_sums) {
-                *sum += f64::from(std::mem::replace(strip_sum, zero).reduce_sum());
-            }
         }
     }
 
+    /// The vectors that start at each of `K` neighbouring values.
     #[inline(always)]
-    fn tile<S: Simd>(&self, simd: S, corner: usize) -> Tile<S> {
-        let mut tile = [f32x8::splat(simd, 0.0); TILE_ROWS];
-        for (row, values) in tile.iter_mut().enumerate() {
-            *values = f32x8::from_slice(simd, &self.values[corner + row * self.pitch..][..LANES]);
+    fn window<S: Simd, const K: usize>(&self, simd: S, start: usize) -> [f32x8<S>; K] {
+        let values = &self.values[start..start + LANES + K - 1];
+        let mut window = [f32x8::splat(simd, 0.0); K];
+        for kx in 0..K {
+            window[kx] = f32x8::from_slice(simd, &values[kx..kx + LANES]);
         }
-        tile
-    }
-
-    /// The tile one row below the one at `corner`, for one read.
-    #[inline(always)]
-    fn slid_down<S: Simd>(&self, simd: S, tile: Tile<S>, corner: usize) -> Tile<S> {
-        let [_, a, b, c, d, e, f] = tile;
-        [a, b, c, d, e, f, f32x8::from_slice(simd, &self.values[corner + TILE_ROWS * self.pitch..][..LANES])]
+        window
     }
 }
