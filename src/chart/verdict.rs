@@ -5,7 +5,7 @@ use crate::profile::{Run, Status};
 use crate::units;
 
 /// Below this share of both roofs, neither is what limits a run.
-const NEAR_A_ROOF: f64 = 0.35;
+const NEAR_A_ROOF: f64 = 0.55;
 
 pub fn verdict(run: &Run) -> String {
     match &run.status {
@@ -36,7 +36,7 @@ fn limit(run: &Run) -> Option<String> {
     } else if memory > 1.0 {
         format!("Served from cache: its modelled traffic would be {bandwidth}, {moving}.")
     } else if memory.max(arithmetic) < NEAR_A_ROOF {
-        format!("Far from both roofs: {bandwidth} and {peak}, {moving}.")
+        format!("Under both roofs: {bandwidth} and {peak}, {moving}.")
     } else if memory >= arithmetic {
         format!("Memory-bound: {bandwidth}, {moving}.")
     } else {
@@ -92,7 +92,7 @@ mod tests {
             verdict_of(200, 5568, 1000.0)
                 .starts_with("Compute-bound: 56% of the f32 peak, executing 3.0 times")
         );
-        assert!(verdict_of(200, 10, 1000.0).starts_with("Far from both roofs: 20%"));
+        assert!(verdict_of(200, 10, 1000.0).starts_with("Under both roofs: 20%"));
         assert!(verdict_of(2000, 10, 1000.0).starts_with("Served from cache"));
         assert!(verdict_of(1, 1, 5.0).starts_with("Launch-bound"));
     }

@@ -91,10 +91,10 @@ impl Canvas {
             let (along, size) = ((right - left).normalized(), galley.size());
             let room = left.distance(right) - size.x - 24.0;
             // A slope's name starts from its foot, and a level's from its right end.
-            let starts = (0..=(room / 16.0).floor() as i32).map(|step| 16.0 * step as f32);
+            let starts = (0..=(room / 16.0) as u32).map(|step| 16.0 * step as f32);
             let mut corners = starts.map(|shift| {
                 left + along * (12.0 + if roof.is_slope { shift } else { room - shift })
-                    + along.rot90() * (size.y + 3.0)
+                    + along.rot90() * (size.y + 4.0)
             });
             let pieces = |corner: Pos2| {
                 let centre = move |step: i32| {
@@ -172,5 +172,7 @@ impl Canvas {
 }
 
 fn crosses([from, to]: [Pos2; 2], rect: Rect) -> bool {
-    rect.intersects_ray(from, (to - from).normalized()) && rect.intersects_ray(to, (from - to).normalized())
+    let side = |corner: Pos2| (corner - from).dot((to - from).rot90()) > 0.0;
+    let sides = [rect.left_top(), rect.right_top(), rect.left_bottom(), rect.right_bottom()].map(side);
+    rect.intersects(Rect::from_two_pos(from, to)) && sides.contains(&true) && sides.contains(&false)
 }

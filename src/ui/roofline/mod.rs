@@ -34,12 +34,7 @@ impl Roofline {
         let marks = points::marks(state, &ceilings, self.flops, self.shows_steps);
         let scale = Scale::for_peak(ceilings.f32_flops_per_s);
 
-        let plot = self.plot(
-            ui,
-            scale,
-            &roofs,
-            marks.iter().filter(|mark| mark.sets_range()).map(|mark| mark.point),
-        );
+        let plot = self.plot(ui, scale, &roofs, marks.iter().map(|mark| mark.point));
         let plot = plot.show(ui, |_| ());
         let mut canvas = Canvas::new(ui, plot.transform, scale);
         canvas.roofs(&roofs);

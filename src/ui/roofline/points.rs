@@ -6,6 +6,7 @@ use super::canvas::Canvas;
 use crate::algorithms::{self, Selection};
 use crate::chart::roofline::{Flops, Point};
 use crate::device::Ceilings;
+use crate::problem::Problem;
 use crate::profile::{Run, Status};
 use crate::ui::state::State;
 use crate::ui::widgets::{self, Marker};
@@ -13,7 +14,7 @@ use crate::ui::{Command, theme};
 use crate::units;
 
 const RADIUS: f32 = 6.0;
-/// How many runs of other problems stay in view.
+/// How many runs of other shapes stay in view.
 const TRAIL: usize = 36;
 
 pub struct Mark<'a> {
@@ -30,10 +31,6 @@ enum Kind<'a> {
 }
 
 impl Mark<'_> {
-    pub fn sets_range(&self) -> bool {
-        !matches!(self.kind, Kind::Earlier(_))
-    }
-
     fn name(&self) -> String {
         match self.kind {
             Kind::Earlier(run) => format!("{} on {}", self.selection, run.problem),
@@ -47,8 +44,9 @@ impl Mark<'_> {
 /// From the back to the front. A run that is wrong has no point.
 pub fn marks<'a>(state: &'a State, ceilings: &Ceilings, flops: Flops, shows_steps: bool) -> Vec<Mark<'a>> {
     let is_right = |run: &&Run| run.status == Status::Ok;
-    let earlier =
-        state.shown_runs().rev().filter(|run| run.problem != state.problem).filter(is_right).take(TRAIL);
+    let kind = |problem: &Problem| (problem.operator.name(), problem.dtype, problem.layout, problem.pass);
+    let is_kin = |run: &&Run| run.problem != state.problem && kind(&run.problem) == kind(&state.problem);
+    let earlier = state.shown_runs().rev().filter(is_kin).filter(is_right).take(TRAIL);
     let earlier = earlier.filter_map(|run| {
         Some(Mark {
             point: Point::measured(run, flops)?,

@@ -30,6 +30,9 @@ fn a_changed_field_moves_modelled_points_at_once_and_measured_ones_on_run() {
     click(&mut window, "Run");
     settle(&mut window);
     assert!(window.query_by_label_contains(", modelled").is_none());
+    assert!(
+        point(&window, "wt-fused, measured").x < point(&window, "wt-fused on wtconv 2x8x32x32 levels=2").x
+    );
     assert_eq!(
         window
             .state()
