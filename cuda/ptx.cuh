@@ -27,6 +27,9 @@ INLINE unsigned short float_to_bfloat(float value) {
 #endif
 }
 
+// The value of the lane whose number differs from this one's in the bits of `mask`. The whole warp calls it.
+INLINE float exchange_with_lane(float value, int mask) { return __shfl_xor_sync(~0u, value, mask); }
+
 // Reads 16 bytes from L2, whatever L1 holds, and folds them into one word.
 INLINE unsigned read_from_l2(const void* source) {
     unsigned a, b, c, d;

@@ -7,18 +7,32 @@ struct Patch {
     bool exists;
 };
 
-// The patches of every slot's region and MARGIN pixels around it, dealt to the threads in rounds.
+// The patches of every slot's region and MARGIN pixels around it, dealt to the threads in rounds. The
+// patches of a cell go to neighbouring lanes of one warp, row by row.
 template <int MARGIN> struct Patches {
     static constexpr int MARGIN_Y = REGIONS_Y == 1 ? 0 : MARGIN, MARGIN_X = REGIONS_X == 1 ? 0 : MARGIN;
     static constexpr unsigned DOWN = ceil_div(ROWS[0] + 2 * MARGIN_Y, 4), ACROSS = ceil_div(COLUMNS[0] + 2 * MARGIN_X, 4);
-    static constexpr int ROUNDS = ceil_div(SLOTS * DOWN * ACROSS, THREADS);
+    static constexpr unsigned CELL = CELL_ROWS * CELL_COLUMNS, CELLS_ACROSS = ceil_div(ACROSS, CELL_COLUMNS);
+    static constexpr unsigned CELLS = ceil_div(DOWN, CELL_ROWS) * CELLS_ACROSS;
+    static constexpr int ROUNDS = ceil_div(SLOTS * CELLS * CELL, THREADS);
+    static_assert(WARP % CELL == 0, "a cell lies within one warp");
 
     static INLINE Patch of(int round) {
-        const unsigned i = round * THREADS + threadIdx.x, slot = SLOTS == 1 ? 0 : i / (DOWN * ACROSS);
-        return {int(slot), int(i / ACROSS - slot * DOWN) * 4 - MARGIN_Y, int(i % ACROSS) * 4 - MARGIN_X,
-                i < SLOTS * DOWN * ACROSS};
+        const unsigned i = round * THREADS + threadIdx.x, cell = i / CELL, slot = SLOTS == 1 ? 0 : cell / CELLS;
+        const unsigned y = (cell - slot * CELLS) / CELLS_ACROSS * CELL_ROWS + i % CELL / CELL_COLUMNS;
+        const unsigned x = cell % CELLS_ACROSS * CELL_COLUMNS + i % CELL_COLUMNS;
+        return {int(slot), int(y) * 4 - MARGIN_Y, int(x) * 4 - MARGIN_X, slot < SLOTS && y < DOWN && x < ACROSS};
     }
+
+    // Whether any lane of this warp has a patch.
+    static INLINE bool reaches_warp(int round) { return round * THREADS + threadIdx.x / WARP * WARP < SLOTS * CELLS * CELL; }
 };
+
+// Levels 1 and 2 lie within a patch, and the next one or two within a cell.
+constexpr int FIRST_DEEP_LEVEL = 3 + CELL_ROWS / 2;
+// A whole plane's deep levels are little work, and a region's margins are more.
+constexpr int DEEP_THREADS = REGIONS == 1 ? WARP : THREADS;
+static_assert(CELL_ROWS <= 4 && CELL_COLUMNS >= CELL_ROWS, "a cell is a block of the last of those levels");
 
 // A tensor's pixels for one step, read into registers while the step before is still being filtered.
 template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD_X> struct Analysis {
@@ -33,20 +47,23 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
         }
     }
 
-    // Writes levels 0 to 2.
+    // Writes the levels above FIRST_DEEP_LEVEL.
     INLINE void scatter() const {
         UNROLL for (int round = 0; round < Dealt::ROUNDS; round++) {
+            if (!Dealt::reaches_warp(round)) continue;
             const Patch patch = Dealt::of(round);
-            if (patch.exists) scatter_patch(patch, pixels[round]);
+            const float low = patch.exists ? scatter_patch(patch, pixels[round]) : 0.0f;
+            scatter_cell(patch, low);
         }
     }
 
-    // Writes a level from 3 on, once the level above it is complete.
+    // DEEP_THREADS neighbours write a deep level, once the level above it is complete.
     template <int LEVEL> static INLINE void deepen() {
         using Fine = To<LEVEL - 1>;
         using Coarse = To<LEVEL>;
         constexpr unsigned DOWN = Coarse::rows + 2 * Coarse::kept_y, ACROSS = Coarse::columns + 2 * Coarse::kept_x;
-        for (unsigned i = threadIdx.x; i < SLOTS * DOWN * ACROSS; i += THREADS) {
+        #pragma unroll 1
+        for (unsigned i = threadIdx.x % DEEP_THREADS; i < SLOTS * DOWN * ACROSS; i += DEEP_THREADS) {
             const int slot = i / (DOWN * ACROSS), y = i / ACROSS % DOWN - Coarse::kept_y, x = i % ACROSS - Coarse::kept_x;
             const float* block = Fine::at(0, slot, 2 * y, 2 * x);
             const Quad bands = butterfly(block[0], block[1], block[Fine::pitch], block[Fine::pitch + 1]);
@@ -55,7 +72,22 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
     }
 
   private:
-    static INLINE void scatter_patch(Patch patch, const Pixels<T, SPREAD_Y, SPREAD_X>& source) {
+    // Four lanes' butterfly leaves one band in each, and LL in the first. The LL values go on to the next.
+    static INLINE void scatter_cell(Patch patch, float value) {
+        for_each_index<3, lesser(LEVELS + 1, FIRST_DEEP_LEVEL)>([&](auto index) {
+            constexpr int LEVEL = index.value, APART = 1 << (LEVEL - 3);
+            const bool is_right = threadIdx.x & APART, is_below = threadIdx.x & APART * CELL_COLUMNS;
+            value = exchange_with_lane(value, APART) + (is_right ? -value : value);
+            value = exchange_with_lane(value, APART * CELL_COLUMNS) + (is_below ? -value : value);
+            const int y = patch.y >> LEVEL, x = patch.x >> LEVEL;
+            const bool has_band = (threadIdx.x & (APART - 1) * (1 + CELL_COLUMNS)) == 0;
+            if (has_band && patch.slot < SLOTS && To<LEVEL>::holds(y, x))
+                *To<LEVEL>::at(2 * is_right + is_below, patch.slot, y, x) = value;
+        });
+    }
+
+    // Returns the patch's LL value, if it has one.
+    static INLINE float scatter_patch(Patch patch, const Pixels<T, SPREAD_Y, SPREAD_X>& source) {
         float values[4][4];
         UNROLL for (int i = 0; i < 16; i++) values[i / 4][i % 4] = source.at(i / 4, i % 4);
         if (HAS_BASE && (MARGIN == 0 || To<0>::holds(patch.y, patch.x))) {
@@ -82,7 +114,9 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
                 const Quad bands = butterfly(fine[0][0].at[0], fine[0][1].at[0], fine[1][0].at[0], fine[1][1].at[0]);
                 UNROLL for (int band = 0; band < 4; band++)
                     *Coarse::at(band, patch.slot, patch.y >> 2, patch.x >> 2) = bands.at[band];
+                return bands.at[0];
             }
         }
+        return 0.0f;
     }
 };

@@ -94,10 +94,9 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) pyramid_correlate(const Argum
         input.fetch(arguments.input, step + 1);
         output_grad.fetch(arguments.output_grad, step + 1);
         __syncthreads();
-        for_each_index<3, LEVELS + 1>([&](auto level) {
+        build_deep_levels([&](auto level) {
             input.template deepen<level.value>();
             output_grad.template deepen<level.value>();
-            __syncthreads();
         });
 
         if (tile.exists) correlate(tile, sums);

@@ -70,10 +70,7 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) pyramid_filter(const Argument
         analysis.fetch(arguments.source, step + 1);
         if (HAS_DEEP) synthesis.fetch_deep(arguments.deep, step);
         __syncthreads();
-        for_each_index<3, LEVELS + 1>([&](auto level) {
-            analysis.template deepen<level.value>();
-            __syncthreads();
-        });
+        build_deep_levels([&](auto level) { analysis.template deepen<level.value>(); });
 
         // Filter every band of every level.
         if (tile.exists) convolve(tile, filter);

@@ -35,8 +35,9 @@ template <int DEPTH = LEVELS> INLINE void synthesise(float (&pixels)[4][4], Patc
 
 template <class T, int EVERY_Y, int EVERY_X> struct Synthesis {
     using Dealt = Patches<0>;
-    // Patches whose rows are not whole vectors would scatter their stores, so they go by shared memory.
-    static constexpr bool IS_DIRECT = WIDTH % 4 == 0 && EVERY_Y == 1 && EVERY_X == 1;
+    // Under a stride the stores would be scattered, so the pixels go by way of shared memory.
+    static constexpr bool IS_DIRECT = EVERY_Y == 1 && EVERY_X == 1;
+    static constexpr int RUN = widest_divisor(WIDTH, 4);
     float lows[Dealt::ROUNDS] = {};
 
     // Starts reading the result of the levels from 3 on, which has one value a patch.
@@ -62,7 +63,8 @@ template <class T, int EVERY_Y, int EVERY_X> struct Synthesis {
             const Offset corner = (place.plane * HEIGHT + y) * WIDTH + x;
             UNROLL for (int row = 0; row < 4; row++) {
                 if (!IS_DIRECT) store<4>(Plain<0>::at(0, patch.slot, patch.y + row, patch.x), pixels[row]);
-                else if (y + row < HEIGHT) store<4>(tensor + corner + row * WIDTH, pixels[row]);
+                UNROLL for (int column = 0; IS_DIRECT && column < 4; column += RUN)
+                    if (y + row < HEIGHT && x + column < WIDTH) store<RUN>(tensor + corner + row * WIDTH + column, pixels[row] + column);
             }
         }
         if constexpr (!IS_DIRECT) {

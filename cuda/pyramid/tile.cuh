@@ -44,3 +44,18 @@ INLINE Tile own_tile() {
     });
     return tile;
 }
+
+// Has `deepen` complete each deep level before its tiles are read. Where the last warp does that and
+// owns all those tiles, the others need not wait.
+template <class Deepen> INLINE void build_deep_levels(Deepen deepen) {
+    constexpr int FIRST_THREAD = THREADS - DEEP_THREADS;
+    if constexpr (LEVELS >= FIRST_DEEP_LEVEL) {
+        if (int(threadIdx.x) >= FIRST_THREAD) {
+            for_each_index<FIRST_DEEP_LEVEL, LEVELS + 1>([&](auto level) {
+                deepen(level);
+                DEEP_THREADS == WARP ? __syncwarp() : __syncthreads();
+            });
+        }
+        if (int(Tiles<lesser(FIRST_DEEP_LEVEL, LEVELS)>::FIRST) < FIRST_THREAD) __syncthreads();
+    }
+}

@@ -11,4 +11,12 @@ INLINE unsigned short float_to_bfloat(float value) {
     return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
+INLINE float exchange_with_lane(float value, int mask) {
+    shim::fibers[threadIdx.x].offered = value;
+    __syncwarp();
+    value = shim::fibers[threadIdx.x ^ mask].offered;
+    __syncwarp();
+    return value;
+}
+
 template <class T> INLINE T* shared_memory() { return static_cast<T*>(shim::shared); }

@@ -22,9 +22,12 @@ namespace shim {
 
 constexpr size_t STACK_BYTES = 64 << 10;
 
+enum class Wait { WARP, BLOCK, ENDED };
+
 struct Fiber {
     ucontext_t context;
-    bool has_ended;
+    Wait wait;
+    float offered;
 };
 
 inline void* shared;
@@ -47,27 +50,45 @@ inline void* allocate_poisoned(size_t bytes) {
 
 inline void run_thread() {
     kernel(pointers);
-    fibers[threadIdx.x].has_ended = true;
+    fibers[threadIdx.x].wait = Wait::ENDED;
 }
 
-// Each thread runs alone to its next barrier. Odd blocks go backwards, so that a missing barrier shows
-// whichever way the data flows.
+inline void wait_for(Wait wait) {
+    fibers[threadIdx.x].wait = wait;
+    swapcontext(&fibers[threadIdx.x].context, &scheduler);
+}
+
+// Runs each member alone until it waits, and returns what for. Odd blocks go backwards, so that a
+// missing barrier shows whichever way the data flows.
+template <class Run> Wait run_each(unsigned members, Run run) {
+    Wait first;
+    for (unsigned i = 0; i < members; i++) {
+        const Wait wait = run(blockIdx.x % 2 ? members - 1 - i : i);
+        if (i == 0) first = wait;
+        if (wait != first) fail("threads diverge at a barrier");
+    }
+    return first;
+}
+
+inline Wait run_warp(unsigned warp) {
+    auto run_lane = [&](unsigned lane) {
+        threadIdx.x = 32 * warp + lane;
+        swapcontext(&scheduler, &fibers[threadIdx.x].context);
+        return fibers[threadIdx.x].wait;
+    };
+    for (;;)
+        if (const Wait wait = run_each(32, run_lane); wait != Wait::WARP) return wait;
+}
+
 inline void run_block(unsigned threads) {
     for (unsigned i = 0; i < threads; i++) {
-        fibers[i].has_ended = false;
         getcontext(&fibers[i].context);
         fibers[i].context.uc_stack = {stacks[i], 0, STACK_BYTES};
         fibers[i].context.uc_link = &scheduler;
         makecontext(&fibers[i].context, run_thread, 0);
     }
-    for (unsigned ended = 0; ended < threads;) {
-        for (unsigned i = 0; i < threads; i++) {
-            threadIdx.x = blockIdx.x % 2 ? threads - 1 - i : i;
-            swapcontext(&scheduler, &fibers[threadIdx.x].context);
-            ended += fibers[threadIdx.x].has_ended;
-        }
-        if (ended != 0 && ended != threads) fail("some threads ended while others wait at a barrier");
-    }
+    if (threads % 32) fail("a block is not of whole warps");
+    while (run_each(threads / 32, run_warp) != Wait::ENDED) {}
 }
 
 template <class Arguments, void (*KERNEL)(Arguments)>
@@ -101,4 +122,5 @@ template <class Steps> int main(const std::vector<size_t>& sizes, Steps steps) {
 
 } // namespace shim
 
-inline void __syncthreads() { swapcontext(&shim::fibers[threadIdx.x].context, &shim::scheduler); }
+inline void __syncthreads() { shim::wait_for(shim::Wait::BLOCK); }
+inline void __syncwarp() { shim::wait_for(shim::Wait::WARP); }

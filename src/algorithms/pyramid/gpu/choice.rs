@@ -36,15 +36,20 @@ pub fn choose(work: Work, gpu: Gpu, options: &Options) -> Option<Tiling> {
         let rows = rows.map_or(0, |rows| rows.abs_diff(block.tile_rows));
         (rows, threads.map_or(0, |threads| threads.abs_diff(block.threads(&work)).saturating_sub(WARP)))
     };
-    let mut best = blocks(work)
+    let best = blocks(work)
         .filter_map(|block| schedule(work, block, gpu))
         .min_by(|a, b| distance(&a.block).cmp(&distance(&b.block)).then(a.cycles.total_cmp(&b.cycles)))?;
+    Some(skew(best, gpu))
+}
 
-    let skewed = Storage::new(&work, &best.block, Spacing::Skewed);
-    if blocks_that_fit(&skewed, gpu) >= best.resident_blocks {
-        best.storage = skewed;
+/// Spends on padding what shared memory the resident blocks leave.
+fn skew(tiling: Tiling, gpu: Gpu) -> Tiling {
+    let skewed = Storage::new(&tiling.work, &tiling.block, Spacing::Skewed);
+    if blocks_that_fit(&skewed, gpu) >= tiling.resident_blocks {
+        Tiling { storage: skewed, ..tiling }
+    } else {
+        tiling
     }
-    Some(best)
 }
 
 fn blocks(work: Work) -> impl Iterator<Item = Block> {
@@ -72,21 +77,23 @@ fn blocks(work: Work) -> impl Iterator<Item = Block> {
 fn schedule(work: Work, block: Block, gpu: Gpu) -> Option<Tiling> {
     let threads = block.threads(&work);
     let warps = threads / WARP;
-    let fetched = fetch_registers(&work, &block);
-    if fetched > 96 {
-        return None;
-    }
-    let tile = work.k * work.k + TILE_COLUMNS * block.tile_rows.min(work.k) + work.k + 3;
-    let registers = (tile + fetched + 24).next_multiple_of(8).min(256);
+    let registers = registers(&work, &block)?;
     let storage = Storage::new(&work, &block, Spacing::Tight);
     let resident_blocks = (REGISTERS_PER_SCHEDULER / (registers * WARP) * SCHEDULERS / warps)
         .min(gpu.threads_per_multiprocessor / threads)
         .min(blocks_that_fit(&storage, gpu))
         .min(16);
-    if resident_blocks == 0 {
-        return None;
-    }
+    (resident_blocks > 0).then(|| schedule_with(work, block, gpu, resident_blocks, storage))?
+}
 
+fn schedule_with(
+    work: Work,
+    block: Block,
+    gpu: Gpu,
+    resident_blocks: usize,
+    storage: Storage,
+) -> Option<Tiling> {
+    let warps = block.threads(&work) / WARP;
     let (groups, steps) = (block.channel_groups(&work), block.steps(&work));
     let cost = Cost::of(&work, &block, &storage);
     let cycles = |splits: usize| {
@@ -114,15 +121,21 @@ fn vector_width(work: &Work) -> usize {
     1 << work.shape.w.trailing_zeros().min(2)
 }
 
-/// The registers in which a thread holds the next step's pixels.
-fn fetch_registers(work: &Work, block: &Block) -> usize {
-    let rounds = |patches: usize| patches.div_ceil(block.threads(work));
-    let gradient_rounds = if work.output == Output::Sums { rounds(block.own_patches()) } else { 0 };
+/// About how many a thread needs so as not to spill, unless the next step's pixels alone are too many.
+fn registers(work: &Work, block: &Block) -> Option<usize> {
+    let [read, own] = [block.read_patches(work), block.own_patches(work)]
+        .map(|patches| patches.div_ceil(block.threads(work)));
     let patch = if work.dtype.bytes() == 2 && vector_width(work) > 1 { 8 } else { 16 };
-    patch * (rounds(block.read_patches(work)) + gradient_rounds)
+    let (fetched, addresses) = match work.output {
+        Output::Sums => (patch * (read + own), 8 * (read + own - 1)),
+        Output::Planes | Output::Bands => (patch * read, 8 + 16 * own),
+    };
+    let tile = work.k * work.k + TILE_COLUMNS * block.tile_rows.min(work.k) + work.k + 3;
+    (fetched <= 96).then(|| (tile + fetched + addresses).next_multiple_of(8).min(256))
 }
 
-/// One block's work, in instructions of a warp and in cycles of waiting.
+/// One block's work, in instructions of a warp and in cycles of waiting. The figures are fitted
+/// to an H100, and the tuner makes up for what they miss.
 struct Cost {
     step_instructions: f64,
     step_wait: f64,
@@ -130,30 +143,31 @@ struct Cost {
 }
 
 impl Cost {
-    const START_WAIT: f64 = 2500.0;
+    const START_WAIT: f64 = 500.0;
 
     fn of(work: &Work, block: &Block, storage: &Storage) -> Self {
         let (k, rows, levels) = (work.k, block.tile_rows, work.levels);
         let warps = block.threads(work) / WARP;
         // A vector from shared memory takes as long as several multiplications.
-        let tile = rows * TILE_COLUMNS * k * k + 6 * ((rows + k - 1) * (k + 3).div_ceil(4) + rows);
-        let read = 70 + 30 * levels.min(2) + 64 / vector_width(work);
+        let tile = rows * TILE_COLUMNS * k * k * 11 / 10 + 8 * ((rows + k - 1) * (k + 3).div_ceil(4) + rows);
+        let read = 30 + 27 * levels.min(2) + 80 / vector_width(work);
         let written = match work.output {
-            Output::Sums => read,
-            Output::Planes if vector_width(work) == 4 => 60 + 20 * levels,
-            Output::Planes | Output::Bands => 60 + 20 * levels + 320 / vector_width(work),
+            Output::Sums => 2 * read,
+            Output::Planes | Output::Bands => 64 + 13 * levels + 320 / vector_width(work),
         };
         let patches =
-            block.read_patches(work).div_ceil(WARP) * read + block.own_patches().div_ceil(WARP) * written;
+            block.read_patches(work).div_ceil(WARP) * read + block.own_patches(work).div_ceil(WARP) * written;
         // Short runs of neighbouring bytes waste part of each cache line.
         let is_whole_width = block.region.x == work.shape.w;
         let run = if is_whole_width { block.channels * block.region.area() } else { block.region.x };
-        let scattering = 1.0 + 12.0 / (run * work.dtype.bytes()) as f64;
-        let summing = if work.output == Output::Sums { 8 * k * k } else { 0 };
+        let scattering = 1.0 + 9.0 / (run * work.dtype.bytes()) as f64;
+        let starting = k * k * if work.output == Output::Sums { 56 } else { 16 };
+        // A block is as slow as its busiest scheduler, unless other blocks even that out.
+        let uneven = if warps > SCHEDULERS { warps.next_multiple_of(SCHEDULERS) - warps } else { 0 };
         Self {
-            step_instructions: (warps * (tile + 30) + patches) as f64 * scattering,
-            step_wait: (600 + 150 * levels.saturating_sub(2) + patches / warps) as f64,
-            start_instructions: (warps * (200 + 8 * k * k + summing) + storage.floats / 8) as f64,
+            step_instructions: (warps * tile + uneven * tile / 6 + patches) as f64 * scattering,
+            step_wait: (250 + 250 * levels.saturating_sub(2).min(2)) as f64,
+            start_instructions: (warps * starting + storage.floats / 2) as f64,
         }
     }
 
@@ -162,7 +176,7 @@ impl Cost {
         if blocks == 0 {
             return 0.0;
         }
-        let issue_rate = (blocks * warps) as f64 / ((blocks * warps) as f64 + 3.0) * SCHEDULERS as f64;
+        let issue_rate = (blocks * warps) as f64 / ((blocks * warps) as f64 + 2.0) * SCHEDULERS as f64;
         let instructions = self.start_instructions + steps as f64 * self.step_instructions;
         let waits = Self::START_WAIT + steps as f64 * self.step_wait / blocks as f64;
         blocks as f64 * instructions / issue_rate + waits

@@ -106,15 +106,32 @@ impl Block {
         self.tiles_before(work, work.levels + 1).next_multiple_of(WARP)
     }
 
-    /// The 4×4 patches that a step writes.
-    pub fn own_patches(&self) -> usize {
-        self.slots() * self.region_at(2).area()
+    /// The patches that go to neighbouring lanes, so that levels 3 and 4 need no barrier. In a
+    /// region, the margin would make that cost more than it saves.
+    pub fn cell(&self, work: &Work) -> Pair {
+        let is_whole = self.regions(work) == Pair::ONE;
+        let rows = if is_whole { 1 << work.levels.saturating_sub(2).min(2) } else { 1 };
+        let across = self.region_at(2).x;
+        // Wider cells move longer runs of memory, unless they would leave more lanes idle.
+        let wastes_no_more =
+            |columns: &usize| across.next_multiple_of(*columns) == across.next_multiple_of(rows);
+        Pair { y: rows, x: [8, 4].into_iter().filter(|_| rows > 1).find(wastes_no_more).unwrap_or(rows) }
     }
 
-    /// The 4×4 patches that a step reads.
+    /// The 4×4 patches that a step writes, with those that fill up their cells.
+    pub fn own_patches(&self, work: &Work) -> usize {
+        self.in_whole_cells(work, self.region_at(2))
+    }
+
+    /// The same for those that it reads.
     pub fn read_patches(&self, work: &Work) -> usize {
         let (own, margin) = (self.region_at(2), self.where_cut(work, work.margin()));
-        self.slots() * (own.y + margin.y / 2) * (own.x + margin.x / 2)
+        self.in_whole_cells(work, Pair { y: own.y + margin.y / 2, x: own.x + margin.x / 2 })
+    }
+
+    fn in_whole_cells(&self, work: &Work, patches: Pair) -> usize {
+        let cell = self.cell(work);
+        self.slots() * patches.y.next_multiple_of(cell.y) * patches.x.next_multiple_of(cell.x)
     }
 
     pub fn channel_groups(&self, work: &Work) -> usize {
@@ -144,7 +161,7 @@ impl Tiling {
         let Self { work, block, .. } = self;
         let tile = 2 * work.k * work.k * block.tile_rows * TILE_COLUMNS;
         let patch = [0, 32, 40][work.levels.min(2)];
-        let synthesised = if work.output == Output::Bands { 0 } else { block.own_patches() };
+        let synthesised = if work.output == Output::Bands { 0 } else { block.own_patches(work) };
         let step = block.tiles_before(work, work.levels + 1) * tile
             + (block.read_patches(work) + synthesised) * patch;
         (block.channel_groups(work) * block.steps(work)) as u64 * step as u64
@@ -184,6 +201,8 @@ impl Tiling {
             SLOT_CHANNELS = block.channels,
             SLOT_IMAGES = block.images,
             TILE_ROWS = block.tile_rows,
+            CELL_ROWS = block.cell(work).y,
+            CELL_COLUMNS = block.cell(work).x,
             REGIONS_Y = block.regions(work).y,
             REGIONS_X = block.regions(work).x,
             MARGIN = if block.regions(work).area() > 1 { work.margin() } else { 0 },
