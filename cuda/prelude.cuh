@@ -26,7 +26,9 @@ constexpr int lesser(int a, int b) { return a < b ? a : b; }
 constexpr int greater(int a, int b) { return a > b ? a : b; }
 
 // The widest power of two, up to `limit`, that divides `count`.
-constexpr int widest_divisor(Offset count, int limit) { return count % limit == 0 ? limit : widest_divisor(count, limit / 2); }
+constexpr int widest_divisor(Offset count, int limit) {
+    return count % limit == 0 ? limit : widest_divisor(count, limit / 2);
+}
 
 // Calls body(Index<i>{}) for i in [FIRST, END), so that the body can use i as a constant.
 template <int I> struct Index {
@@ -69,13 +71,17 @@ template <class T, int COUNT> struct Packed {
     Vector<unsigned, ceil_div(int(sizeof(T)) * COUNT, 4)> words;
 
     INLINE void read(const T* source) {
-        if constexpr (sizeof(T) * COUNT == 2) words.at[0] = source->bits;
-        else words = *reinterpret_cast<const decltype(words)*>(source);
+        if constexpr (sizeof(T) * COUNT == 2)
+            words.at[0] = source->bits;
+        else
+            words = *reinterpret_cast<const decltype(words)*>(source);
     }
 
     INLINE float operator[](int i) const {
-        if constexpr (sizeof(T) == 4) return __uint_as_float(words.at[i]);
-        else return widen(T{static_cast<unsigned short>(words.at[i / 2] >> i % 2 * 16)});
+        if constexpr (sizeof(T) == 4)
+            return __uint_as_float(words.at[i]);
+        else
+            return widen(T{static_cast<unsigned short>(words.at[i / 2] >> i % 2 * 16)});
     }
 };
 

@@ -34,7 +34,7 @@ KERNEL multiply_f32(const Arguments arguments) {
     load<CHAINS, 1>(sums, arguments.source + threadIdx.x);
 #pragma unroll 32
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-        UNROLL for (float& sum : sums) sum = sum * factor + 1.0f;
+    UNROLL for (float& sum : sums) sum = sum * factor + 1.0f;
     }
     UNROLL for (int i = 1; i < CHAINS; i++) sums[0] += sums[i];
     arguments.target[grid_thread()] = sums[0];

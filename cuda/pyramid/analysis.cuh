@@ -11,21 +11,26 @@ struct Patch {
 // patches of a cell go to neighbouring lanes of one warp, row by row.
 template <int MARGIN> struct Patches {
     static constexpr int MARGIN_Y = REGIONS_Y == 1 ? 0 : MARGIN, MARGIN_X = REGIONS_X == 1 ? 0 : MARGIN;
-    static constexpr unsigned DOWN = ceil_div(ROWS[0] + 2 * MARGIN_Y, 4), ACROSS = ceil_div(COLUMNS[0] + 2 * MARGIN_X, 4);
+    static constexpr unsigned DOWN = ceil_div(ROWS[0] + 2 * MARGIN_Y, 4),
+                              ACROSS = ceil_div(COLUMNS[0] + 2 * MARGIN_X, 4);
     static constexpr unsigned CELL = CELL_ROWS * CELL_COLUMNS, CELLS_ACROSS = ceil_div(ACROSS, CELL_COLUMNS);
     static constexpr unsigned CELLS = ceil_div(DOWN, CELL_ROWS) * CELLS_ACROSS;
     static constexpr int ROUNDS = ceil_div(SLOTS * CELLS * CELL, THREADS);
     static_assert(WARP % CELL == 0, "a cell lies within one warp");
 
     static INLINE Patch of(int round) {
-        const unsigned i = round * THREADS + threadIdx.x, cell = i / CELL, slot = SLOTS == 1 ? 0 : cell / CELLS;
+        const unsigned i = round * THREADS + threadIdx.x, cell = i / CELL,
+                       slot = SLOTS == 1 ? 0 : cell / CELLS;
         const unsigned y = (cell - slot * CELLS) / CELLS_ACROSS * CELL_ROWS + i % CELL / CELL_COLUMNS;
         const unsigned x = cell % CELLS_ACROSS * CELL_COLUMNS + i % CELL_COLUMNS;
-        return {int(slot), int(y) * 4 - MARGIN_Y, int(x) * 4 - MARGIN_X, slot < SLOTS && y < DOWN && x < ACROSS};
+        return {int(slot), int(y) * 4 - MARGIN_Y, int(x) * 4 - MARGIN_X,
+                slot < SLOTS && y < DOWN && x < ACROSS};
     }
 
     // Whether any lane of this warp has a patch.
-    static INLINE bool reaches_warp(int round) { return round * THREADS + threadIdx.x / WARP * WARP < SLOTS * CELLS * CELL; }
+    static INLINE bool reaches_warp(int round) {
+        return round * THREADS + threadIdx.x / WARP * WARP < SLOTS * CELLS * CELL;
+    }
 };
 
 // Levels 1 and 2 lie within a patch, and the next one or two within a cell.
@@ -43,7 +48,8 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
         UNROLL for (int round = 0; round < Dealt::ROUNDS; round++) {
             const Patch patch = Dealt::of(round);
             const Place place = place_of(patch.slot, step);
-            pixels[round].fetch(tensor, place.plane, place.y + patch.y, place.x + patch.x, patch.exists && place.exists);
+            pixels[round].fetch(tensor, place.plane, place.y + patch.y, place.x + patch.x,
+                                patch.exists && place.exists);
         }
     }
 
@@ -61,13 +67,15 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
     template <int LEVEL> static INLINE void deepen() {
         using Fine = To<LEVEL - 1>;
         using Coarse = To<LEVEL>;
-        constexpr unsigned DOWN = Coarse::rows + 2 * Coarse::kept_y, ACROSS = Coarse::columns + 2 * Coarse::kept_x;
-        #pragma unroll 1
+        constexpr unsigned DOWN = Coarse::rows + 2 * Coarse::kept_y,
+                           ACROSS = Coarse::columns + 2 * Coarse::kept_x;
+#pragma unroll 1
         for (unsigned i = threadIdx.x % DEEP_THREADS; i < SLOTS * DOWN * ACROSS; i += DEEP_THREADS) {
-            const int slot = i / (DOWN * ACROSS), y = i / ACROSS % DOWN - Coarse::kept_y, x = i % ACROSS - Coarse::kept_x;
+            const int slot = i / (DOWN * ACROSS), y = i / ACROSS % DOWN - Coarse::kept_y,
+                      x = i % ACROSS - Coarse::kept_x;
             const float* block = Fine::at(0, slot, 2 * y, 2 * x);
             const Quad bands = butterfly(block[0], block[1], block[Fine::pitch], block[Fine::pitch + 1]);
-            UNROLL for (int band = 0; band < 4; band++) *Coarse::at(band, slot, y, x) = bands.at[band];
+            UNROLL for (int band = 0; band < 4; band++) * Coarse::at(band, slot, y, x) = bands.at[band];
         }
     }
 
@@ -99,7 +107,8 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
             Quad fine[2][2];
             UNROLL for (int i = 0; i < 4; i++) {
                 const int y = i / 2 * 2, x = i % 2 * 2;
-                fine[i / 2][i % 2] = butterfly(values[y][x], values[y][x + 1], values[y + 1][x], values[y + 1][x + 1]);
+                fine[i / 2][i % 2] =
+                    butterfly(values[y][x], values[y][x + 1], values[y + 1][x], values[y + 1][x + 1]);
             }
             if (MARGIN == 0 || Fine::holds(patch.y >> 1, patch.x >> 1)) {
                 UNROLL for (int i = 0; i < 8; i++) {
@@ -111,9 +120,10 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
             }
             if constexpr (LEVELS >= 2) {
                 using Coarse = To<2>;
-                const Quad bands = butterfly(fine[0][0].at[0], fine[0][1].at[0], fine[1][0].at[0], fine[1][1].at[0]);
-                UNROLL for (int band = 0; band < 4; band++)
-                    *Coarse::at(band, patch.slot, patch.y >> 2, patch.x >> 2) = bands.at[band];
+                const Quad bands =
+                    butterfly(fine[0][0].at[0], fine[0][1].at[0], fine[1][0].at[0], fine[1][1].at[0]);
+                UNROLL for (int band = 0; band < 4; band++) *
+                    Coarse::at(band, patch.slot, patch.y >> 2, patch.x >> 2) = bands.at[band];
                 return bands.at[0];
             }
         }

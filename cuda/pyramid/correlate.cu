@@ -59,10 +59,12 @@ INLINE void write_block_sums(float* partial_sums, const float (&sums)[SUMS]) {
     static_assert(BATCH >= 1, "shared memory holds one sum of every thread");
     float* const shared = shared_memory<float>();
     UNROLL for (int first = 0; first < SUMS; first += BATCH) {
-        UNROLL for (int i = 0; i < lesser(BATCH, SUMS - first); i++) shared[i * PITCH + threadIdx.x] = sums[first + i];
+        UNROLL for (int i = 0; i < lesser(BATCH, SUMS - first); i++) shared[i * PITCH + threadIdx.x] =
+            sums[first + i];
         __syncthreads();
         for (unsigned job = threadIdx.x; job < CHANNEL_FILTERS * SLOT_CHANNELS * BATCH; job += THREADS) {
-            const int i = job % BATCH, slot = job / BATCH % SLOT_CHANNELS, filter = job / BATCH / SLOT_CHANNELS;
+            const int i = job % BATCH, slot = job / BATCH % SLOT_CHANNELS,
+                      filter = job / BATCH / SLOT_CHANNELS;
             if (first + i >= SUMS || channel_of(slot) >= CHANNELS) continue;
             const Team team = team_of(filter, slot);
             float total = 0.0f;

@@ -31,8 +31,8 @@ INLINE Folded fold(const Tile& tile, const FilterSet<const Parameter>& set) {
     if (!tile.exists) return folded;
     const auto filters = set.of(tile.level);
     const float scale = level_factor(tile.level) * (filters.scale ? widen(filters.scale[tile.filter]) : 1.0f);
-    UNROLL for (int tap = 0; tap < TAPS; tap++)
-        folded.weights[tap] = scale * widen(filters.weight[tile.filter * TAPS + (IS_ADJOINT ? TAPS - 1 - tap : tap)]);
+    UNROLL for (int tap = 0; tap < TAPS; tap++) folded.weights[tap] =
+        scale * widen(filters.weight[tile.filter * TAPS + (IS_ADJOINT ? TAPS - 1 - tap : tap)]);
     if (!IS_ADJOINT && filters.bias) folded.bias = scale * widen(filters.bias[tile.filter]);
     return folded;
 }
@@ -47,8 +47,8 @@ INLINE void convolve(const Tile& tile, const Folded& filter) {
             const int y = row - ky;
             if (y < 0 || y >= TILE_ROWS) continue;
             UNROLL for (int kx = 0; kx < K; kx++) {
-                UNROLL for (int x = 0; x < TILE_COLUMNS; x++)
-                    sums[y][x] = filter.weights[ky * K + kx] * window[x + kx] + (ky + kx == 0 ? filter.bias : sums[y][x]);
+                UNROLL for (int x = 0; x < TILE_COLUMNS; x++) sums[y][x] =
+                    filter.weights[ky * K + kx] * window[x + kx] + (ky + kx == 0 ? filter.bias : sums[y][x]);
             }
             if (ky == K - 1) store<TILE_COLUMNS>(tile.plain_row(y), sums[y]);
         }
@@ -78,7 +78,9 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) pyramid_filter(const Argument
         __syncthreads();
 
         // The filters were scaled for a synthesis, whose half the bands do not want.
-        if constexpr (WRITES_BANDS) copy_out<Plain<LEVELS>, LEVELS, 4>(arguments.target, step, 2.0f);
-        else synthesis.write(arguments.target, step);
+        if constexpr (WRITES_BANDS)
+            copy_out<Plain<LEVELS>, LEVELS, 4>(arguments.target, step, 2.0f);
+        else
+            synthesis.write(arguments.target, step);
     }
 }

@@ -14,7 +14,8 @@ KERNEL pyramid_finish(const Arguments arguments) {
     const int lane = threadIdx.x % WARP;
     const int band_of_pyramid = job % CHANNEL_FILTERS - HAS_BASE;
     const int level = band_of_pyramid < 0 ? 0 : 1 + band_of_pyramid / 4;
-    const Offset channel = job / CHANNEL_FILTERS, filter = level == 0 ? channel : 4 * channel + band_of_pyramid % 4;
+    const Offset channel = job / CHANNEL_FILTERS,
+                 filter = level == 0 ? channel : 4 * channel + band_of_pyramid % 4;
     const auto filters = arguments.filters.of(level);
     const auto gradients = arguments.gradients.of(level);
 
@@ -24,9 +25,11 @@ KERNEL pyramid_finish(const Arguments arguments) {
         const float scale = filters.scale ? widen(filters.scale[filter]) : 1.0f;
         const float weight = widen(tap < TAPS ? filters.weight[filter * TAPS + tap] : filters.bias[filter]);
         float sum = 0.0f;
-        for (int split = 0; split < SPLITS; split++) sum += arguments.partial_sums[(split * ALL_FILTERS + job) * SUMS + tap];
+        for (int split = 0; split < SPLITS; split++)
+            sum += arguments.partial_sums[(split * ALL_FILTERS + job) * SUMS + tap];
         sum *= level_factor(level);
-        (tap < TAPS ? gradients.weight[filter * TAPS + tap] : gradients.bias[filter]) = narrow<Parameter>(scale * sum);
+        (tap < TAPS ? gradients.weight[filter * TAPS + tap] : gradients.bias[filter]) =
+            narrow<Parameter>(scale * sum);
         scale_grad += weight * sum;
     }
 

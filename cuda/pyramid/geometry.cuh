@@ -14,7 +14,9 @@ constexpr int bands_of(int level) { return level == 0 ? 1 : 4; }
 
 INLINE unsigned block_split() { return blockIdx.x / CHANNEL_GROUPS; }
 INLINE int block_steps() { return ceil_div(ceil_div(ITEMS, SLOT_IMAGES) - block_split(), SPLITS); }
-INLINE int channel_of(unsigned slot) { return blockIdx.x % CHANNEL_GROUPS * SLOT_CHANNELS + slot % SLOT_CHANNELS; }
+INLINE int channel_of(unsigned slot) {
+    return blockIdx.x % CHANNEL_GROUPS * SLOT_CHANNELS + slot % SLOT_CHANNELS;
+}
 
 // What one slot holds during one step: a plane of the tensor, and its region's first pixel.
 struct Place {
@@ -79,7 +81,7 @@ INLINE void copy_out(T* tensor, int step, float factor) {
         if (!place.exists || y >= LEVEL_HEIGHT || x >= LEVEL_WIDTH || y % EVERY_Y || x % EVERY_X) continue;
         float values[RUN];
         load<RUN, lesser(RUN, From::alignment)>(values, From::at(band, slot, row, column));
-        UNROLL for (float& value : values) value *= factor;
+    UNROLL for (float& value : values) value *= factor;
         const Offset out_row = (place.plane * BANDS + band) * OUT_HEIGHT + y / EVERY_Y;
         store<RUN>(tensor + out_row * OUT_WIDTH + x / EVERY_X, values);
     }

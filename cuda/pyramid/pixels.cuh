@@ -18,7 +18,8 @@ template <class T, int SPREAD_Y, int SPREAD_X> struct Pixels {
                                           : first + Offset(y / SPREAD_Y) * TENSOR_WIDTH + x / SPREAD_X;
                 auto& run = runs[row][column / RUN];
                 run = {};
-                if (exists && y < HEIGHT && x < WIDTH && y % SPREAD_Y == 0 && x % SPREAD_X == 0) run.read(tensor + offset);
+                if (exists && y < HEIGHT && x < WIDTH && y % SPREAD_Y == 0 && x % SPREAD_X == 0)
+                    run.read(tensor + offset);
             }
         }
     }

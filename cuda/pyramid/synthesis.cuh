@@ -5,13 +5,18 @@
 template <int DEPTH = LEVELS> INLINE void synthesise(float (&pixels)[4][4], Patch patch, float low) {
     for_each_index<3, DEPTH + 1>([&](auto index) {
         constexpr int LEVEL = index.value;
-        auto band = [&](int band) { return *Plain<LEVEL>::at(band, patch.slot, patch.y >> LEVEL, patch.x >> LEVEL); };
-        low += unbutterfly_at(patch.y >> (LEVEL - 1), patch.x >> (LEVEL - 1), band(0), band(1), band(2), band(3));
+        auto band = [&](int band) {
+            return *Plain<LEVEL>::at(band, patch.slot, patch.y >> LEVEL, patch.x >> LEVEL);
+        };
+        low += unbutterfly_at(patch.y >> (LEVEL - 1), patch.x >> (LEVEL - 1), band(0), band(1), band(2),
+                              band(3));
     });
 
     Quad lows = {};
     if constexpr (DEPTH >= 2) {
-        auto band = [&](int band) { return *Plain<lesser(DEPTH, 2)>::at(band, patch.slot, patch.y >> 2, patch.x >> 2); };
+        auto band = [&](int band) {
+            return *Plain<lesser(DEPTH, 2)>::at(band, patch.slot, patch.y >> 2, patch.x >> 2);
+        };
         lows = unbutterfly(low + band(0), band(1), band(2), band(3));
     }
 
@@ -24,9 +29,11 @@ template <int DEPTH = LEVELS> INLINE void synthesise(float (&pixels)[4][4], Patc
         UNROLL for (int row = 0; row < 2; row++) {
             float bands[4][2];
             UNROLL for (int band = 0; band < 4; band++)
-                load<2>(bands[band], Plain<lesser(DEPTH, 1)>::at(band, patch.slot, (patch.y >> 1) + row, patch.x >> 1));
+                load<2>(bands[band],
+                        Plain<lesser(DEPTH, 1)>::at(band, patch.slot, (patch.y >> 1) + row, patch.x >> 1));
             UNROLL for (int x = 0; x < 2; x++) {
-                const Quad block = unbutterfly(lows.at[2 * row + x] + bands[0][x], bands[1][x], bands[2][x], bands[3][x]);
+                const Quad block =
+                    unbutterfly(lows.at[2 * row + x] + bands[0][x], bands[1][x], bands[2][x], bands[3][x]);
                 UNROLL for (int i = 0; i < 4; i++) pixels[2 * row + i / 2][2 * x + i % 2] += block.at[i];
             }
         }
@@ -63,8 +70,9 @@ template <class T, int EVERY_Y, int EVERY_X> struct Synthesis {
             const Offset corner = (place.plane * HEIGHT + y) * WIDTH + x;
             UNROLL for (int row = 0; row < 4; row++) {
                 if (!IS_DIRECT) store<4>(Plain<0>::at(0, patch.slot, patch.y + row, patch.x), pixels[row]);
-                UNROLL for (int column = 0; IS_DIRECT && column < 4; column += RUN)
-                    if (y + row < HEIGHT && x + column < WIDTH) store<RUN>(tensor + corner + row * WIDTH + column, pixels[row] + column);
+                UNROLL for (int column = 0; IS_DIRECT && column < 4;
+                            column += RUN) if (y + row < HEIGHT && x + column < WIDTH)
+                    store<RUN>(tensor + corner + row * WIDTH + column, pixels[row] + column);
             }
         }
         if constexpr (!IS_DIRECT) {

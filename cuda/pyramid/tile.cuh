@@ -9,7 +9,8 @@ template <int LEVEL> struct Tiles {
     static constexpr unsigned IN_PLANE = ceil_div(ROWS[LEVEL], TILE_ROWS) * ACROSS;
     static constexpr unsigned FIRST = FIRST_TILE[LEVEL], COUNT = bands_of(LEVEL) * SLOTS * IN_PLANE;
     static_assert(FIRST + COUNT <= THREADS, "a thread has one tile");
-    static_assert((HALOED_ORIGIN[LEVEL] - BEFORE) % 4 == 0 && PLAIN_ORIGIN[LEVEL] % 4 == 0, "tiles are read as vectors");
+    static_assert((HALOED_ORIGIN[LEVEL] - BEFORE) % 4 == 0 && PLAIN_ORIGIN[LEVEL] % 4 == 0,
+                  "tiles are read as vectors");
 };
 
 struct Tile {

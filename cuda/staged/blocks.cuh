@@ -15,14 +15,17 @@ struct Block {
 INLINE Block own_block() {
     constexpr int ACROSS = BAND_WIDTH / RUN;
     const Counter<PLANES * BAND_PIXELS> i = grid_thread(), row = i / ACROSS;
-    return {Offset(row / BAND_HEIGHT), int(row % BAND_HEIGHT), int(i % ACROSS) * RUN, row / BAND_HEIGHT < PLANES};
+    return {Offset(row / BAND_HEIGHT), int(row % BAND_HEIGHT), int(i % ACROSS) * RUN,
+            row / BAND_HEIGHT < PLANES};
 }
 
 // Reads COUNT pixels of a row, ALIGNED at a time. Those outside the plane are zero.
-template <int COUNT, int ALIGNED> INLINE void read_pixels(float* pixels, const Value* tensor, Offset plane, int y, int x) {
+template <int COUNT, int ALIGNED>
+INLINE void read_pixels(float* pixels, const Value* tensor, Offset plane, int y, int x) {
     UNROLL for (int i = 0; i < COUNT; i += ALIGNED) {
         Packed<Value, ALIGNED> run = {};
-        if (unsigned(y) < HEIGHT && unsigned(x + i) < WIDTH) run.read(tensor + (plane * HEIGHT + y) * WIDTH + x + i);
+        if (unsigned(y) < HEIGHT && unsigned(x + i) < WIDTH)
+            run.read(tensor + (plane * HEIGHT + y) * WIDTH + x + i);
         UNROLL for (int j = 0; j < ALIGNED; j++) pixels[i + j] = run[j];
     }
 }
@@ -32,7 +35,8 @@ INLINE void write_pixels(Value* tensor, Block block, const float (&pixels)[2][2 
     UNROLL for (int row = 0; row < 2; row++) {
         UNROLL for (int i = 0; i < 2 * RUN; i += PIXEL_RUN) {
             const int y = 2 * block.y + row, x = 2 * block.x + i;
-            if (y < HEIGHT && x < WIDTH) store<PIXEL_RUN>(tensor + (block.plane * HEIGHT + y) * WIDTH + x, pixels[row] + i);
+            if (y < HEIGHT && x < WIDTH)
+                store<PIXEL_RUN>(tensor + (block.plane * HEIGHT + y) * WIDTH + x, pixels[row] + i);
         }
     }
 }

@@ -9,6 +9,7 @@ struct Arguments {
 KERNEL concatenate(const Arguments arguments) {
     write_runs(arguments.target, [&](float (&values)[RUN], Position plane, Position pixel) {
         const bool is_low = plane % 4 == 0;
-        load<RUN>(values, (is_low ? arguments.low : arguments.bands) + Offset(is_low ? plane / 4 : plane) * PIXELS + pixel);
+        load<RUN>(values, (is_low ? arguments.low : arguments.bands) +
+                              Offset(is_low ? plane / 4 : plane) * PIXELS + pixel);
     });
 }

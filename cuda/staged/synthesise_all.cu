@@ -10,10 +10,13 @@ struct Arguments {
 };
 
 // Reads COUNT neighbours from each band of a level, starting under this position of level 1.
-template <int LEVEL, int COUNT, int ALIGNED> INLINE void read_bands(float (&bands)[4][COUNT], const Value* level, Block block) {
+template <int LEVEL, int COUNT, int ALIGNED>
+INLINE void read_bands(float (&bands)[4][COUNT], const Value* level, Block block) {
     constexpr int LEVEL_HEIGHT = ceil_div(HEIGHT, 1 << LEVEL), LEVEL_WIDTH = ceil_div(WIDTH, 1 << LEVEL);
-    const Value* first = level + (4 * block.plane * LEVEL_HEIGHT + (block.y >> (LEVEL - 1))) * LEVEL_WIDTH + (block.x >> (LEVEL - 1));
-    UNROLL for (int band = 0; band < 4; band++) load<COUNT, ALIGNED>(bands[band], first + Offset(band) * LEVEL_HEIGHT * LEVEL_WIDTH);
+    const Value* first = level + (4 * block.plane * LEVEL_HEIGHT + (block.y >> (LEVEL - 1))) * LEVEL_WIDTH +
+                         (block.x >> (LEVEL - 1));
+    UNROLL for (int band = 0; band < 4; band++)
+        load<COUNT, ALIGNED>(bands[band], first + Offset(band) * LEVEL_HEIGHT * LEVEL_WIDTH);
 }
 
 KERNEL synthesise_all(const Arguments arguments) {
@@ -21,8 +24,8 @@ KERNEL synthesise_all(const Arguments arguments) {
     if (!block.exists) return;
 
     float pixels[2][2 * RUN], fine[4][RUN];
-    UNROLL for (int row = 0; row < 2; row++)
-        read_pixels<2 * RUN, PIXEL_RUN>(pixels[row], arguments.filtered[0], block.plane, 2 * block.y + row, 2 * block.x);
+    UNROLL for (int row = 0; row < 2; row++) read_pixels<2 * RUN, PIXEL_RUN>(
+        pixels[row], arguments.filtered[0], block.plane, 2 * block.y + row, 2 * block.x);
     read_bands<1, RUN, RUN>(fine, arguments.filtered[1], block);
 
     for_each_index<2, LEVELS + 1>([&](auto index) {
@@ -31,13 +34,15 @@ KERNEL synthesise_all(const Arguments arguments) {
         read_bands<LEVEL, COUNT, COUNT>(bands, arguments.filtered[LEVEL], block);
         UNROLL for (int i = 0; i < RUN; i++) {
             const int at = i >> (LEVEL - 1), y = block.y >> (LEVEL - 2), x = (block.x + i) >> (LEVEL - 2);
-            fine[0][i] += 1.0f / (1 << (LEVEL - 1)) * unbutterfly_at(y, x, bands[0][at], bands[1][at], bands[2][at], bands[3][at]);
+            fine[0][i] += 1.0f / (1 << (LEVEL - 1)) *
+                          unbutterfly_at(y, x, bands[0][at], bands[1][at], bands[2][at], bands[3][at]);
         }
     });
 
     UNROLL for (int i = 0; i < RUN; i++) {
         const Quad quad = unbutterfly(fine[0][i], fine[1][i], fine[2][i], fine[3][i]);
-        UNROLL for (int corner = 0; corner < 4; corner++) pixels[corner / 2][2 * i + corner % 2] += 0.5f * quad.at[corner];
+        UNROLL for (int corner = 0; corner < 4; corner++) pixels[corner / 2][2 * i + corner % 2] +=
+            0.5f * quad.at[corner];
     }
     write_pixels(arguments.target, block, pixels);
 }

@@ -5,6 +5,8 @@ mod ceilings;
 pub mod expected;
 pub mod inputs;
 mod run;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod tuner;
 pub mod verify;

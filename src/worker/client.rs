@@ -58,7 +58,7 @@ impl Worker {
             Some(connection) => connection,
             None => Connection::open(self.launcher, &self.target, &self.stopper)?.0,
         };
-        match connection.ask(&Request::Profile(job.clone()), &self.stopper, progress)? {
+        match connection.ask(&Request::Profile(Box::new(job.clone())), &self.stopper, progress)? {
             Reply::Finished { run, is_last } => {
                 self.connection = (!is_last).then_some(connection);
                 Ok(*run)
@@ -159,5 +159,30 @@ impl Stopper {
 
     fn process(&self) -> std::sync::MutexGuard<'_, Process> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+    use crate::algorithms::Selection;
+    use crate::device::DeviceChoice;
+
+    #[test]
+    fn a_worker_that_dies_fails_one_run_and_is_replaced() {
+        static IS_FIRST: AtomicBool = AtomicBool::new(true);
+        let dies_once: Launcher = |requests, mut replies| {
+            let answered = if IS_FIRST.swap(false, Ordering::Relaxed) { 1 } else { usize::MAX };
+            let lines = BufReader::new(requests).lines().map_while(Result::ok).take(answered);
+            std::thread::spawn(move || crate::worker::serve(lines, &mut replies, &Default::default()));
+            Ok(None)
+        };
+        let target = Target { device: DeviceChoice::Cpu, kernels: None };
+        let mut worker = Worker::start(dies_once, target, Stopper::default()).unwrap();
+        let selection = Selection::with_defaults("wt-onepass");
+        let job = Job { problem: "wtconv 1x1x8x8".parse().unwrap(), selection, settings: Default::default() };
+        assert_eq!([(); 2].map(|()| worker.profile(&job, &mut drop).status.name()), ["failed", "ok"]);
     }
 }

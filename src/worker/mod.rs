@@ -45,7 +45,7 @@ pub struct Job {
 #[derive(Debug, Serialize, Deserialize)]
 enum Request {
     Open(Target),
-    Profile(Job),
+    Profile(Box<Job>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

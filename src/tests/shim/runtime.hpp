@@ -88,12 +88,14 @@ inline void run_block(unsigned threads) {
         makecontext(&fibers[i].context, run_thread, 0);
     }
     if (threads % 32) fail("a block is not of whole warps");
-    while (run_each(threads / 32, run_warp) != Wait::ENDED) {}
+    while (run_each(threads / 32, run_warp) != Wait::ENDED) {
+    }
 }
 
 template <class Arguments, void (*KERNEL)(Arguments)>
 void launch(unsigned blocks, unsigned threads, size_t shared_bytes, const std::vector<void*>& arguments) {
-    if (sizeof(Arguments) != arguments.size() * sizeof(void*)) fail("the plan's arguments are not the kernel's");
+    if (sizeof(Arguments) != arguments.size() * sizeof(void*))
+        fail("the plan's arguments are not the kernel's");
     kernel = [](void* const* pointers) { KERNEL(*reinterpret_cast<const Arguments*>(pointers)); };
     pointers = arguments.data();
     gridDim.x = blocks;

@@ -73,7 +73,7 @@ fn blocks(work: Work) -> impl Iterator<Item = Block> {
     })
 }
 
-/// Finds how many blocks of this shape a multiprocessor holds, and how best to split the batch.
+/// Finds how many blocks of this shape a multiprocessor holds.
 fn schedule(work: Work, block: Block, gpu: Gpu) -> Option<Tiling> {
     let threads = block.threads(&work);
     let warps = threads / WARP;
@@ -83,16 +83,11 @@ fn schedule(work: Work, block: Block, gpu: Gpu) -> Option<Tiling> {
         .min(gpu.threads_per_multiprocessor / threads)
         .min(blocks_that_fit(&storage, gpu))
         .min(16);
-    (resident_blocks > 0).then(|| schedule_with(work, block, gpu, resident_blocks, storage))?
+    (resident_blocks > 0).then(|| split(work, block, gpu, resident_blocks, storage))?
 }
 
-fn schedule_with(
-    work: Work,
-    block: Block,
-    gpu: Gpu,
-    resident_blocks: usize,
-    storage: Storage,
-) -> Option<Tiling> {
+/// Finds how many blocks had best share the batch.
+fn split(work: Work, block: Block, gpu: Gpu, resident_blocks: usize, storage: Storage) -> Option<Tiling> {
     let warps = block.threads(&work) / WARP;
     let (groups, steps) = (block.channel_groups(&work), block.steps(&work));
     let cost = Cost::of(&work, &block, &storage);
@@ -127,7 +122,7 @@ fn registers(work: &Work, block: &Block) -> Option<usize> {
         .map(|patches| patches.div_ceil(block.threads(work)));
     let patch = if work.dtype.bytes() == 2 && vector_width(work) > 1 { 8 } else { 16 };
     let (fetched, addresses) = match work.output {
-        Output::Sums => (patch * (read + own), 8 * (read + own - 1)),
+        Output::Sums => (patch * (read + own), 8 * (read + own)),
         Output::Planes | Output::Bands => (patch * read, 8 + 16 * own),
     };
     let tile = work.k * work.k + TILE_COLUMNS * block.tile_rows.min(work.k) + work.k + 3;
@@ -149,24 +144,28 @@ impl Cost {
         let (k, rows, levels) = (work.k, block.tile_rows, work.levels);
         let warps = block.threads(work) / WARP;
         // A vector from shared memory takes as long as several multiplications.
-        let tile = rows * TILE_COLUMNS * k * k * 11 / 10 + 8 * ((rows + k - 1) * (k + 3).div_ceil(4) + rows);
-        let read = 30 + 27 * levels.min(2) + 80 / vector_width(work);
+        let tile =
+            50 + rows * TILE_COLUMNS * k * k * 7 / 6 + 6 * ((rows + k - 1) * (k + 3).div_ceil(4) + rows);
+        let read = 37 + 30 * levels.min(2) + 80 / vector_width(work);
         let written = match work.output {
-            Output::Sums => 2 * read,
-            Output::Planes | Output::Bands => 64 + 13 * levels + 320 / vector_width(work),
+            Output::Sums => 5 * read / 2,
+            Output::Planes | Output::Bands => 48 + 15 * levels + 280 / vector_width(work),
         };
         let patches =
             block.read_patches(work).div_ceil(WARP) * read + block.own_patches(work).div_ceil(WARP) * written;
         // Short runs of neighbouring bytes waste part of each cache line.
         let is_whole_width = block.region.x == work.shape.w;
         let run = if is_whole_width { block.channels * block.region.area() } else { block.region.x };
-        let scattering = 1.0 + 9.0 / (run * work.dtype.bytes()) as f64;
-        let starting = k * k * if work.output == Output::Sums { 56 } else { 16 };
+        let scattering = 1.0 + 7.0 / (run * work.dtype.bytes()) as f64;
+        let starting = k * k * if work.output == Output::Sums { 56 } else { 24 };
+        let rounds = (block.read_patches(work) + block.own_patches(work)).div_ceil(block.threads(work));
+        let deepened =
+            if levels > 2 && block.regions(work) != Pair::ONE { block.read_patches(work) } else { 0 };
         // A block is as slow as its busiest scheduler, unless other blocks even that out.
         let uneven = if warps > SCHEDULERS { warps.next_multiple_of(SCHEDULERS) - warps } else { 0 };
         Self {
-            step_instructions: (warps * tile + uneven * tile / 6 + patches) as f64 * scattering,
-            step_wait: (250 + 250 * levels.saturating_sub(2).min(2)) as f64,
+            step_instructions: (warps * tile + uneven * tile / 5 + patches) as f64 * scattering,
+            step_wait: (100 + 45 * rounds + 2 * deepened) as f64,
             start_instructions: (warps * starting + storage.floats / 2) as f64,
         }
     }

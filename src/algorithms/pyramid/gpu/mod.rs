@@ -109,7 +109,8 @@ impl Steps<'_, '_> {
             (Some(together), Some(shallow)) => {
                 let is_apart = match self.plan.options.get(&DEEP) {
                     "auto" => shallow.cycles + self.cycles_of_deep_launches(&shallow) < together.cycles,
-                    choice => choice == "apart",
+                    // Without a base these are the deep levels already.
+                    choice => choice == "apart" && work.has_base,
                 };
                 Some(if is_apart { shallow } else { together })
             }

@@ -1,0 +1,118 @@
+use std::ops::Range;
+
+use super::*;
+use crate::backend::cpu::CpuBackend;
+use crate::backend::{CacheState, KernelReport, LoadedPlan};
+use crate::device::examples;
+use crate::plan::{Action, BufferId, Step};
+use crate::tensor::{Noise, ValuesMut};
+
+/// The verdict on a right plan whose output is then tampered with.
+fn verdict_after(problem: &str, tamper: fn(&mut [f32])) -> verify::Verdict {
+    let (problem, backend): (Problem, _) = (problem.parse().unwrap(), CpuBackend::new());
+    let mut plan = Selection::with_defaults("wt-onepass").plan(&problem, backend.device()).unwrap();
+    let action = Action::host(move |_, mut writes| {
+        let ValuesMut::F32(output) = writes.remove(0) else { unreachable!() };
+        tamper(output);
+    });
+    plan.steps.push(Step { action, ..plan.steps[0].clone() });
+    let mut loaded = backend.load(&plan).unwrap();
+    inputs::fill(loaded.as_mut(), &plan, 7).unwrap();
+    loaded.execute(0..2, CacheState::Warm).unwrap();
+    verify::verify(loaded.as_ref(), &plan, &Expected::compute(&problem, 7).unwrap()).unwrap()
+}
+
+#[test]
+fn verification_finds_what_is_wrong_in_a_sampled_problem() {
+    let problem = "wtconv 16x64x48x48 levels=2";
+    let checked = Expected::compute(&problem.parse().unwrap(), 7).unwrap().values["output"].len();
+    assert!(checked < 16 * 64 * 48 * 48 / 2);
+
+    assert!(verdict_after(problem, |_| ()).fault.is_none());
+    let last_pixel = verdict_after(problem, |output| *output.last_mut().unwrap() += 0.1);
+    assert!(last_pixel.fault.unwrap().starts_with("output has an error"));
+    let slightly_large =
+        verdict_after(problem, |output| output.iter_mut().for_each(|value| *value *= 1.0001));
+    assert!(slightly_large.fault.is_some() && (slightly_large.error.unwrap() - 1e-4).abs() < 1e-6);
+    let unwritten = verdict_after(problem, |output| output[1_000_003] = f32::NAN);
+    assert!(unwritten.error.is_none() && unwritten.fault.unwrap().starts_with("1 of the 2359296 values"));
+}
+
+/// Plans as an H100, and takes as long as its first kernel's blocks are large.
+struct FewerThreadsAreFaster(Device);
+
+impl Backend for FewerThreadsAreFaster {
+    fn device(&self) -> &Device {
+        &self.0
+    }
+
+    fn free_bytes(&self) -> Result<u64, BackendError> {
+        Ok(u64::MAX)
+    }
+
+    fn load<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn LoadedPlan + 'a>, BackendError> {
+        Ok(Box::new(Timed(threads(plan) as f64)))
+    }
+}
+
+fn threads(plan: &Plan) -> usize {
+    plan.launches().next().unwrap().threads
+}
+
+struct Timed(f64);
+
+impl LoadedPlan for Timed {
+    fn fill(&mut self, _: BufferId, _: Noise) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn write(&mut self, _: BufferId, _: &[f32]) -> Result<(), BackendError> {
+        Ok(())
+    }
+
+    fn read(&self, _: BufferId, range: Range<usize>) -> Result<Vec<f32>, BackendError> {
+        Ok(vec![0.0; range.len()])
+    }
+
+    fn execute(&mut self, _: Range<usize>, _: CacheState) -> Result<f64, BackendError> {
+        Ok(self.0)
+    }
+
+    fn overrun_buffer(&self) -> Result<Option<String>, BackendError> {
+        Ok(Some("input".into()))
+    }
+
+    fn allocated_bytes(&self) -> u64 {
+        0
+    }
+
+    fn kernel_report(&self, _: usize) -> Option<KernelReport> {
+        None
+    }
+}
+
+#[test]
+fn the_tuner_keeps_set_options_and_its_winner_is_remembered_and_verified() {
+    let folder = tempfile::tempdir().unwrap();
+    let problem = "wtconv 8x64x128x128".parse().unwrap();
+    let run = |device: Device, selection: &str, tuning_budget_s| {
+        let mut profiler = Profiler::new(
+            Box::new(FewerThreadsAreFaster(device)),
+            Cache { folder: Some(folder.path().into()) },
+        );
+        profiler.run(
+            &problem,
+            &selection.parse().unwrap(),
+            &Settings { tuning_budget_s, ..Settings::default() },
+            &mut drop,
+        )
+    };
+    let default = run(examples::h100(), "wt-onepass:rows=4", None);
+    let tuned = run(examples::h100(), "wt-onepass:rows=4", Some(600.0));
+    assert_eq!(tuned.selection.to_string(), "wt-onepass:rows=4,threads=64");
+    assert!(tuned.time_us() < default.time_us());
+    assert_eq!(tuned.status, Status::Wrong("wrote outside input".into()));
+
+    assert_eq!(run(examples::h100(), "wt-onepass:rows=4", None).selection, tuned.selection);
+    assert_eq!(run(examples::gpus()[1].clone(), "wt-onepass:rows=4", None).selection, default.selection);
+}

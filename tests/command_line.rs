@@ -1,0 +1,215 @@
+//! The program as a user runs it, on the CPU.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde_json::{Value, json};
+
+/// An empty folder to run in, with a cache of its own and no GPU or display in sight.
+struct Place(tempfile::TempDir);
+
+struct Outcome {
+    code: Option<i32>,
+    output: String,
+    messages: String,
+}
+
+impl Place {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_convscope"));
+        command.args(arguments).current_dir(self.0.path());
+        // Shared, so that the ceilings are measured once.
+        command.env("CONVSCOPE_CACHE_DIR", env!("CARGO_TARGET_TMPDIR")).env("CUDA_VISIBLE_DEVICES", "");
+        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command
+    }
+
+    fn run(&self, arguments: &[&str]) -> Outcome {
+        outcome(&mut self.command(arguments))
+    }
+
+    fn json(&self, arguments: &[&str]) -> Vec<Value> {
+        let outcome = self.run(&[arguments, &["--format", "json"]].concat());
+        assert_eq!(outcome.code, Some(0), "{}", outcome.messages);
+        serde_json::from_str(&outcome.output).unwrap()
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+}
+
+fn outcome(command: &mut Command) -> Outcome {
+    let done = command.output().unwrap();
+    let [output, messages] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Outcome { code: done.status.code(), output, messages }
+}
+
+#[test]
+fn runs_are_verified_saved_and_shown_again() {
+    let place = Place::new();
+    let rows = place.json(&["run", "wtconv 1x3x20x20 levels=2", "--dtype", "f32,half", "--save", "a.ron"]);
+    let algorithms: Vec<&str> = rows.iter().map(|row| row["algorithm"].as_str().unwrap()).collect();
+    assert_eq!(algorithms, ["wt-reference", "wt-fused", "wt-onepass"].repeat(2));
+    assert_eq!(rows[5]["problem"], "wtconv 1x3x20x20 levels=2 dtype=f16");
+    for row in &rows {
+        assert_eq!(
+            [&row["status"], &row["cache"], &row["flops"]],
+            [&json!("ok"), &json!("cold"), &json!(159_000)]
+        );
+        assert!(row["time_us"].as_f64().unwrap() > 0.0 && row["error"].as_f64().unwrap() < 3e-3);
+        assert!(["reason", "bytes_measured"].iter().all(|field| row.get(field) == Some(&Value::Null)));
+        assert!(["bytes_model", "workspace_bytes", "peak_bytes"].iter().all(|field| row[field].is_u64()));
+    }
+    assert_eq!(place.json(&["show", "a.ron"]), rows);
+    let csv = place.run(&["show", "a.ron", "--format", "csv"]).output;
+    assert!(csv.starts_with("problem,algorithm,options,device,status,") && csv.lines().count() == 7);
+}
+
+#[test]
+fn a_suite_file_runs_each_selection_and_what_does_not_apply_is_a_row() {
+    let place = Place::new();
+    place.write("layers.txt", "\u{feff}stem *2: wtconv 1x2x9x9\r\nwtconv 1x2x9x9 wavelet=db2\r\n");
+    let rows = place.json(&[
+        "run",
+        "--suite",
+        "layers.txt",
+        "--algo",
+        "wt-fused",
+        "--algo",
+        "wt-fused:analysis=off,synthesis=off",
+    ]);
+    assert_eq!(rows.iter().map(|row| &row["status"]).collect::<Vec<_>>(), ["ok", "ok", "unsupported", "ok"]);
+    assert_eq!(rows[1]["options"], json!({"analysis": "off", "synthesis": "off"}));
+}
+
+#[test]
+fn explain_sums_the_steps() {
+    let place = Place::new();
+    let text = place.run(&["explain", "wtconv", "8x64x256x256", "levels=5"]).output;
+    assert!(
+        ["= 21.32 N", "= 8.33 N", "= 2.00 N", "receptive field 160×160"]
+            .iter()
+            .all(|part| text.contains(part)),
+        "{text}"
+    );
+    let rows = place.json(&["explain", "wtconv 1x1x8x8 wavelet=sym4"]);
+    assert_eq!(rows.iter().map(|row| &row["supported"]).collect::<Vec<_>>(), [true, false, false]);
+}
+
+#[test]
+fn apply_computes_on_given_tensors_and_names_those_at_fault() {
+    let place = Place::new();
+    let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
+    let (input, weight) = (bytes(&[1., 2., 3., 4.]), bytes(&[10., -1.]));
+    let view = |shape: [usize; 4], data| TensorView::new(Dtype::F32, shape.to_vec(), data).unwrap();
+    let tensors = [("input", view([1, 2, 1, 2], &input)), ("weight", view([2, 1, 1, 1], &weight))];
+    place.write("in", safetensors::serialize(tensors, None).unwrap());
+    let apply = |problem: &str, out| {
+        place.run(&["apply", problem, "--algo", "direct", "--tensors", "in", "--out", out])
+    };
+
+    assert_eq!(apply("conv 1x2x1x2 out=2 groups=2 k=1 layout=nhwc dtype=f16", "out").code, Some(0));
+    let file = place.read("out");
+    assert_eq!(
+        SafeTensors::deserialize(&file).unwrap().tensor("output").unwrap().data(),
+        bytes(&[10., 20., -3., -4.])
+    );
+    assert!(apply("conv 1x2x1x2 out=2 groups=2 k=1 bias=true", "out").messages.contains("no tensor 'bias'"));
+    assert!(apply("conv 1x2x2x1 out=2 groups=2 k=1", "out").messages.contains("needs [1, 2, 2, 1]"));
+    assert!(apply("conv 1x2x1x2 out=2 groups=2 k=1", "in").messages.contains("would be lost"));
+    assert_eq!(place.read("out"), file);
+}
+
+#[test]
+fn bad_input_gets_a_message_and_an_exit_code() {
+    let place = Place::new();
+    place.write("cut.ron", &include_bytes!("sessions/version-1.ron")[..900]);
+    let small = "wtconv 1x1x8x8";
+    let cases: &[(&[&str], i32, &str)] = &[
+        (&["run", "wtconv 1x1x8"], 2, "NxCxHxW"),
+        (&["run", "wtconv 1x1x0x8"], 2, "the height H is 0"),
+        (&["run", small, "--batch", "0"], 2, "the batch size N is 0"),
+        (&["run", small, "--algo", "wt-fuse"], 2, "did you mean 'wt-fused'?"),
+        (&["run", "--suite", "wtcnv"], 2, "did you mean 'wtconv'?"),
+        (&["explian"], 2, "did you mean 'explain'?"),
+        (&["run", small, "--device", "cuda"], 1, "NVIDIA driver"),
+        (&["run", small, "--kernels", "nowhere"], 1, "no prelude.cuh in 'nowhere'"),
+        (&["run", small, "--save", "nowhere/a.ron"], 1, "cannot save 'nowhere/a.ron'"),
+        (&["run", "wtconv 4096x4096x512x512", "--algo", "wt-onepass"], 1, "needs 32.0 TiB of memory and"),
+        (&["show", "cut.ron"], 1, "cut short"),
+        (&["cut.ron"], 1, "cut short"),
+        (&["show", "gone.ron"], 1, "cannot open 'gone.ron'"),
+        #[cfg(target_os = "linux")]
+        (&[], 1, "use `convscope run"),
+    ];
+    for (arguments, code, words) in cases {
+        let Outcome { code: got, output, messages } = place.run(arguments);
+        assert!(
+            got == Some(*code) && (output + &messages).contains(words),
+            "{arguments:?}: {got:?} {messages}"
+        );
+    }
+}
+
+#[test]
+fn doctor_says_how_to_get_what_is_missing() {
+    let place = Place::new();
+    let report = outcome(place.command(&["doctor"]).env("CONVSCOPE_NVRTC_DIR", "nowhere")).output;
+    assert!(
+        report.starts_with("cpu     ok") && report.contains("CONVSCOPE_NVRTC_DIR is 'nowhere'"),
+        "{report}"
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn a_save_that_runs_out_of_room_leaves_the_old_file_whole() {
+    let place = Place::new();
+    place.write("a.ron", "the old one");
+    let mut limited = Command::new("sh");
+    limited.args([
+        "-c",
+        "trap '' XFSZ; ulimit -f 1; exec \"$0\" run 'wtconv 1x1x8x8' --device cpu --save a.ron",
+    ]);
+    limited.arg(env!("CARGO_BIN_EXE_convscope")).env("CONVSCOPE_CACHE_DIR", env!("CARGO_TARGET_TMPDIR"));
+    let Outcome { code, output, messages } = outcome(limited.current_dir(place.0.path()));
+    assert!(
+        code == Some(1) && messages.contains("cannot save 'a.ron'") && output.contains("wt-onepass"),
+        "{messages}"
+    );
+    assert_eq!(
+        (place.read("a.ron"), place.0.path().read_dir().unwrap().count()),
+        (b"the old one".to_vec(), 1)
+    );
+}
+
+#[test]
+fn a_worker_answers_each_line_and_ends_with_its_input() {
+    let mut worker = Place::new()
+        .command(&["worker"])
+        .current_dir(".")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    worker.stdin.take().unwrap().write_all(b"\xff nonsense\n{\"Open\":{\"device\":\"Cpu\"}}\n").unwrap();
+    let done = worker.wait_with_output().unwrap();
+    let replies: Vec<Value> =
+        serde_json::Deserializer::from_slice(&done.stdout).into_iter().map(Result::unwrap).collect();
+    assert!(
+        done.status.success()
+            && replies[0]["Refused"].is_string()
+            && replies[1]["Opened"]["ceilings"].is_object()
+    );
+}
