@@ -89,7 +89,8 @@ template <class T, int COUNT> struct Packed {
 template <int COUNT, int ALIGNED = COUNT, class T> INLINE void load(float* target, const T* source) {
     UNROLL for (int first = 0; first < COUNT; first += ALIGNED) {
         const auto vector = *reinterpret_cast<const Vector<T, ALIGNED>*>(source + first);
-        UNROLL for (int i = 0; i < ALIGNED; i++) target[first + i] = widen(vector.at[i]);
+        UNROLL for (int i = 0; i < ALIGNED; i++)
+            target[first + i] = widen(vector.at[i]);
     }
 }
 
@@ -97,7 +98,8 @@ template <int COUNT, int ALIGNED = COUNT, class T> INLINE void load(float* targe
 template <int COUNT, int ALIGNED = COUNT, class T> INLINE void store(T* target, const float* source) {
     UNROLL for (int first = 0; first < COUNT; first += ALIGNED) {
         Vector<T, ALIGNED> vector;
-        UNROLL for (int i = 0; i < ALIGNED; i++) vector.at[i] = narrow<T>(source[first + i]);
+        UNROLL for (int i = 0; i < ALIGNED; i++)
+            vector.at[i] = narrow<T>(source[first + i]);
         *reinterpret_cast<Vector<T, ALIGNED>*>(target + first) = vector;
     }
 }

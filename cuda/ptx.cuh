@@ -28,9 +28,7 @@ INLINE unsigned short float_to_bfloat(float value) {
 }
 
 // The value of the lane whose number differs from this one's in the bits of `mask`. The whole warp calls it.
-INLINE float exchange_with_lane(float value, int mask) {
-    return __shfl_xor_sync(~0u, value, mask);
-}
+INLINE float exchange_with_lane(float value, int mask) { return __shfl_xor_sync(~0u, value, mask); }
 
 // Reads 16 bytes from L2, whatever L1 holds, and folds them into one word.
 INLINE unsigned read_from_l2(const void* source) {
@@ -44,16 +42,17 @@ INLINE unsigned read_from_l2(const void* source) {
 // A warp's sums += a * b on tensor cores, for f16 matrices of 16x16 and 16x8.
 INLINE void multiply_16x8x16(float (&sums)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile(
-        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
-        "{%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 #else
-    UNROLL for (int half = 0; half < 2; half++) asm volatile(
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, "
-        "%3};" : "+f"(sums[0]),
-        "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(b[half]));
+    UNROLL for (int half = 0; half < 2; half++) {
+        asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
+                     "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+                     : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                     : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(b[half]));
+    }
 #endif
 }
 

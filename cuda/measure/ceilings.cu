@@ -34,9 +34,11 @@ KERNEL multiply_f32(const Arguments arguments) {
     load<CHAINS, 1>(sums, arguments.source + threadIdx.x);
 #pragma unroll 32
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-    UNROLL for (float& sum : sums) sum = sum * factor + 1.0f;
+        UNROLL for (float& sum : sums)
+            sum = sum * factor + 1.0f;
     }
-    UNROLL for (int i = 1; i < CHAINS; i++) sums[0] += sums[i];
+    UNROLL for (int i = 1; i < CHAINS; i++)
+        sums[0] += sums[i];
     arguments.target[grid_thread()] = sums[0];
 }
 
@@ -48,8 +50,10 @@ KERNEL multiply_tensor(const Arguments arguments) {
     float sums[CHAINS][4] = {};
 #pragma unroll 4
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-        UNROLL for (auto& sum : sums) multiply_16x8x16(sum, a, b);
+        UNROLL for (auto& sum : sums)
+            multiply_16x8x16(sum, a, b);
     }
-    UNROLL for (int i = 1; i < 4 * CHAINS; i++) sums[0][0] += sums[i / 4][i % 4];
+    UNROLL for (int i = 1; i < 4 * CHAINS; i++)
+        sums[0][0] += sums[i / 4][i % 4];
     arguments.target[grid_thread()] = sums[0][0];
 }

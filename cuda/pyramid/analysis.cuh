@@ -75,7 +75,8 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
                       x = i % ACROSS - Coarse::kept_x;
             const float* block = Fine::at(0, slot, 2 * y, 2 * x);
             const Quad bands = butterfly(block[0], block[1], block[Fine::pitch], block[Fine::pitch + 1]);
-            UNROLL for (int band = 0; band < 4; band++) * Coarse::at(band, slot, y, x) = bands.at[band];
+            UNROLL for (int band = 0; band < 4; band++)
+                *Coarse::at(band, slot, y, x) = bands.at[band];
         }
     }
 
@@ -97,7 +98,8 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
     // Returns the patch's LL value, if it has one.
     static INLINE float scatter_patch(Patch patch, const Pixels<T, SPREAD_Y, SPREAD_X>& source) {
         float values[4][4];
-        UNROLL for (int i = 0; i < 16; i++) values[i / 4][i % 4] = source.at(i / 4, i % 4);
+        UNROLL for (int i = 0; i < 16; i++)
+            values[i / 4][i % 4] = source.at(i / 4, i % 4);
         if (HAS_BASE && (MARGIN == 0 || To<0>::holds(patch.y, patch.x))) {
             UNROLL for (int row = 0; row < 4; row++)
                 store<4, To<0>::alignment>(To<0>::at(0, patch.slot, patch.y + row, patch.x), values[row]);
@@ -122,8 +124,8 @@ template <class T, template <int> class To, int MARGIN, int SPREAD_Y, int SPREAD
                 using Coarse = To<2>;
                 const Quad bands =
                     butterfly(fine[0][0].at[0], fine[0][1].at[0], fine[1][0].at[0], fine[1][1].at[0]);
-                UNROLL for (int band = 0; band < 4; band++) *
-                    Coarse::at(band, patch.slot, patch.y >> 2, patch.x >> 2) = bands.at[band];
+                UNROLL for (int band = 0; band < 4; band++)
+                    *Coarse::at(band, patch.slot, patch.y >> 2, patch.x >> 2) = bands.at[band];
                 return bands.at[0];
             }
         }

@@ -26,13 +26,15 @@ INLINE void correlate(const Tile& tile, float (&sums)[SUMS]) {
         tile.read_window(window, row);
         if (row < TILE_ROWS) {
             load<TILE_COLUMNS>(grads[row], tile.plain_row(row));
-            UNROLL for (const float grad : grads[row]) sums[TAPS] += grad;
+            UNROLL for (const float grad : grads[row])
+                sums[TAPS] += grad;
         }
         UNROLL for (int ky = K - 1; ky >= 0; ky--) {
             const int y = row - ky;
             if (y < 0 || y >= TILE_ROWS) continue;
             UNROLL for (int x = 0; x < TILE_COLUMNS; x++) {
-                UNROLL for (int kx = 0; kx < K; kx++) sums[ky * K + kx] += grads[y][x] * window[x + kx];
+                UNROLL for (int kx = 0; kx < K; kx++)
+                    sums[ky * K + kx] += grads[y][x] * window[x + kx];
             }
         }
     }
@@ -59,8 +61,9 @@ INLINE void write_block_sums(float* partial_sums, const float (&sums)[SUMS]) {
     static_assert(BATCH >= 1, "shared memory holds one sum of every thread");
     float* const shared = shared_memory<float>();
     UNROLL for (int first = 0; first < SUMS; first += BATCH) {
-        UNROLL for (int i = 0; i < lesser(BATCH, SUMS - first); i++) shared[i * PITCH + threadIdx.x] =
-            sums[first + i];
+        UNROLL for (int i = 0; i < lesser(BATCH, SUMS - first); i++) {
+            shared[i * PITCH + threadIdx.x] = sums[first + i];
+        }
         __syncthreads();
         for (unsigned job = threadIdx.x; job < CHANNEL_FILTERS * SLOT_CHANNELS * BATCH; job += THREADS) {
             const int i = job % BATCH, slot = job / BATCH % SLOT_CHANNELS,

@@ -31,8 +31,10 @@ INLINE Folded fold(const Tile& tile, const FilterSet<const Parameter>& set) {
     if (!tile.exists) return folded;
     const auto filters = set.of(tile.level);
     const float scale = level_factor(tile.level) * (filters.scale ? widen(filters.scale[tile.filter]) : 1.0f);
-    UNROLL for (int tap = 0; tap < TAPS; tap++) folded.weights[tap] =
-        scale * widen(filters.weight[tile.filter * TAPS + (IS_ADJOINT ? TAPS - 1 - tap : tap)]);
+    UNROLL for (int tap = 0; tap < TAPS; tap++) {
+        folded.weights[tap] =
+            scale * widen(filters.weight[tile.filter * TAPS + (IS_ADJOINT ? TAPS - 1 - tap : tap)]);
+    }
     if (!IS_ADJOINT && filters.bias) folded.bias = scale * widen(filters.bias[tile.filter]);
     return folded;
 }
@@ -47,8 +49,10 @@ INLINE void convolve(const Tile& tile, const Folded& filter) {
             const int y = row - ky;
             if (y < 0 || y >= TILE_ROWS) continue;
             UNROLL for (int kx = 0; kx < K; kx++) {
-                UNROLL for (int x = 0; x < TILE_COLUMNS; x++) sums[y][x] =
-                    filter.weights[ky * K + kx] * window[x + kx] + (ky + kx == 0 ? filter.bias : sums[y][x]);
+                UNROLL for (int x = 0; x < TILE_COLUMNS; x++) {
+                    const float so_far = ky + kx == 0 ? filter.bias : sums[y][x];
+                    sums[y][x] = filter.weights[ky * K + kx] * window[x + kx] + so_far;
+                }
             }
             if (ky == K - 1) store<TILE_COLUMNS>(tile.plain_row(y), sums[y]);
         }

@@ -81,7 +81,8 @@ INLINE void copy_out(T* tensor, int step, float factor) {
         if (!place.exists || y >= LEVEL_HEIGHT || x >= LEVEL_WIDTH || y % EVERY_Y || x % EVERY_X) continue;
         float values[RUN];
         load<RUN, lesser(RUN, From::alignment)>(values, From::at(band, slot, row, column));
-    UNROLL for (float& value : values) value *= factor;
+        UNROLL for (float& value : values)
+            value *= factor;
         const Offset out_row = (place.plane * BANDS + band) * OUT_HEIGHT + y / EVERY_Y;
         store<RUN>(tensor + out_row * OUT_WIDTH + x / EVERY_X, values);
     }

@@ -13,7 +13,8 @@ template <class T> struct FilterSet {
     // Indexing by a variable would copy the kernel's parameters to local memory.
     INLINE Filters<T> of(int level) const {
         Filters<T> chosen = levels[0];
-        UNROLL for (int other = 1; other <= LEVELS; other++) if (other == level) chosen = levels[other];
+        UNROLL for (int other = 1; other <= LEVELS; other++)
+            if (other == level) chosen = levels[other];
         return chosen;
     }
 };

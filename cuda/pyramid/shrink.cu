@@ -15,6 +15,7 @@ KERNEL pyramid_shrink(const Arguments arguments) {
     Pixels<Value, SPREAD_Y, SPREAD_X> pixels;
     pixels.fetch(arguments.source, i / ACROSS / DOWN, i / ACROSS % DOWN * 4, i % ACROSS * 4, true);
     float sum = 0.0f;
-    UNROLL for (int pixel = 0; pixel < 16; pixel++) sum += pixels.at(pixel / 4, pixel % 4);
+    UNROLL for (int pixel = 0; pixel < 16; pixel++)
+        sum += pixels.at(pixel / 4, pixel % 4);
     arguments.low[i] = 0.25f * sum;
 }

@@ -21,7 +21,8 @@ template <int DEPTH = LEVELS> INLINE void synthesise(float (&pixels)[4][4], Patc
     }
 
     UNROLL for (int row = 0; row < 4; row++) {
-        UNROLL for (float& pixel : pixels[row]) pixel = 0.0f;
+        UNROLL for (float& pixel : pixels[row])
+            pixel = 0.0f;
         if (HAS_BASE) load<4>(pixels[row], Plain<0>::at(0, patch.slot, patch.y + row, patch.x));
     }
 
@@ -34,7 +35,8 @@ template <int DEPTH = LEVELS> INLINE void synthesise(float (&pixels)[4][4], Patc
             UNROLL for (int x = 0; x < 2; x++) {
                 const Quad block =
                     unbutterfly(lows.at[2 * row + x] + bands[0][x], bands[1][x], bands[2][x], bands[3][x]);
-                UNROLL for (int i = 0; i < 4; i++) pixels[2 * row + i / 2][2 * x + i % 2] += block.at[i];
+                UNROLL for (int i = 0; i < 4; i++)
+                    pixels[2 * row + i / 2][2 * x + i % 2] += block.at[i];
             }
         }
     }
@@ -70,9 +72,9 @@ template <class T, int EVERY_Y, int EVERY_X> struct Synthesis {
             const Offset corner = (place.plane * HEIGHT + y) * WIDTH + x;
             UNROLL for (int row = 0; row < 4; row++) {
                 if (!IS_DIRECT) store<4>(Plain<0>::at(0, patch.slot, patch.y + row, patch.x), pixels[row]);
-                UNROLL for (int column = 0; IS_DIRECT && column < 4;
-                            column += RUN) if (y + row < HEIGHT && x + column < WIDTH)
-                    store<RUN>(tensor + corner + row * WIDTH + column, pixels[row] + column);
+                UNROLL for (int column = 0; IS_DIRECT && column < 4; column += RUN)
+                    if (y + row < HEIGHT && x + column < WIDTH)
+                        store<RUN>(tensor + corner + row * WIDTH + column, pixels[row] + column);
             }
         }
         if constexpr (!IS_DIRECT) {

@@ -7,10 +7,11 @@ struct Arguments {
 };
 
 KERNEL add(const Arguments arguments) {
-    write_runs(arguments.target, [&](float(&values)[RUN], Position plane, Position pixel) {
+    write_runs(arguments.target, [&](float (&values)[RUN], Position plane, Position pixel) {
         float addend[RUN];
         load<RUN>(values, arguments.source + Offset(plane) * SPACING * PIXELS + pixel);
         load<RUN>(addend, arguments.addend + Offset(plane) * PIXELS + pixel);
-    UNROLL for (int i = 0; i < RUN; i++) values[i] += addend[i];
+        UNROLL for (int i = 0; i < RUN; i++)
+            values[i] += addend[i];
     });
 }

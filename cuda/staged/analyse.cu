@@ -24,11 +24,13 @@ KERNEL analyse(const Arguments arguments) {
                 low += LOW[kx] * row[2 * i + kx];
                 high += HIGH[kx] * row[2 * i + kx];
             }
-            UNROLL for (int band = 0; band < 4; band++) bands[band][i] +=
-                (band & 1 ? HIGH[ky] : LOW[ky]) * (band & 2 ? high : low);
+            UNROLL for (int band = 0; band < 4; band++) {
+                bands[band][i] += (band & 1 ? HIGH[ky] : LOW[ky]) * (band & 2 ? high : low);
+            }
         }
     }
     Value* const first =
         arguments.bands + (block.plane * BANDS * BAND_HEIGHT + block.y) * BAND_WIDTH + block.x;
-    UNROLL for (int band = 0; band < BANDS; band++) store<RUN>(first + band * BAND_PIXELS, bands[band]);
+    UNROLL for (int band = 0; band < BANDS; band++)
+        store<RUN>(first + band * BAND_PIXELS, bands[band]);
 }

@@ -26,7 +26,8 @@ INLINE void read_pixels(float* pixels, const Value* tensor, Offset plane, int y,
         Packed<Value, ALIGNED> run = {};
         if (unsigned(y) < HEIGHT && unsigned(x + i) < WIDTH)
             run.read(tensor + (plane * HEIGHT + y) * WIDTH + x + i);
-        UNROLL for (int j = 0; j < ALIGNED; j++) pixels[i + j] = run[j];
+        UNROLL for (int j = 0; j < ALIGNED; j++)
+            pixels[i + j] = run[j];
     }
 }
 

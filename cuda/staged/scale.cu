@@ -7,9 +7,10 @@ struct Arguments {
 };
 
 KERNEL scale(const Arguments arguments) {
-    write_runs(arguments.target, [&](float(&values)[RUN], Position plane, Position pixel) {
+    write_runs(arguments.target, [&](float (&values)[RUN], Position plane, Position pixel) {
         load<RUN>(values, arguments.source + Offset(plane) * PIXELS + pixel);
         const float factor = widen(arguments.scales[plane % CHANNELS]);
-    UNROLL for (float& value : values) value *= factor;
+        UNROLL for (float& value : values)
+            value *= factor;
     });
 }

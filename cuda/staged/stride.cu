@@ -9,8 +9,8 @@ struct Arguments {
 KERNEL stride(const Arguments arguments) {
     constexpr int THIN_HEIGHT = ceil_div(HEIGHT, STRIDE_Y), THIN_WIDTH = ceil_div(WIDTH, STRIDE_X);
     constexpr int TARGET_WIDTH = IS_ADJOINT ? WIDTH : THIN_WIDTH;
-    write_runs(arguments.target, [&](float(&values)[RUN], Offset plane, Position pixel) {
-    UNROLL for (int i = 0; i < RUN; i++) {
+    write_runs(arguments.target, [&](float (&values)[RUN], Offset plane, Position pixel) {
+        UNROLL for (int i = 0; i < RUN; i++) {
             const Position y = (pixel + i) / TARGET_WIDTH, x = (pixel + i) % TARGET_WIDTH;
             const Offset offset = IS_ADJOINT
                                       ? (plane * THIN_HEIGHT + y / STRIDE_Y) * THIN_WIDTH + x / STRIDE_X

@@ -29,13 +29,15 @@ KERNEL synthesise(const Arguments arguments) {
                 float values[RUN];
                 load<RUN>(values,
                           arguments.bands + ((4 * block.plane + band) * BAND_HEIGHT + y) * BAND_WIDTH + x);
-                UNROLL for (int i = 0; i < 2 * RUN; i++) rows[band & 1][i] +=
-                    tap(band & 2 ? HIGH : LOW, i & 1, dx) * values[i / 2];
+                UNROLL for (int i = 0; i < 2 * RUN; i++) {
+                    rows[band & 1][i] += tap(band & 2 ? HIGH : LOW, i & 1, dx) * values[i / 2];
+                }
             }
         }
         UNROLL for (int row = 0; row < 2; row++) {
-            UNROLL for (int i = 0; i < 2 * RUN; i++) pixels[row][i] +=
-                tap(LOW, row, dy) * rows[0][i] + tap(HIGH, row, dy) * rows[1][i];
+            UNROLL for (int i = 0; i < 2 * RUN; i++) {
+                pixels[row][i] += tap(LOW, row, dy) * rows[0][i] + tap(HIGH, row, dy) * rows[1][i];
+            }
         }
     }
     write_pixels(arguments.target, block, pixels);

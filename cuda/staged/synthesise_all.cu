@@ -24,8 +24,10 @@ KERNEL synthesise_all(const Arguments arguments) {
     if (!block.exists) return;
 
     float pixels[2][2 * RUN], fine[4][RUN];
-    UNROLL for (int row = 0; row < 2; row++) read_pixels<2 * RUN, PIXEL_RUN>(
-        pixels[row], arguments.filtered[0], block.plane, 2 * block.y + row, 2 * block.x);
+    UNROLL for (int row = 0; row < 2; row++) {
+        read_pixels<2 * RUN, PIXEL_RUN>(pixels[row], arguments.filtered[0], block.plane, 2 * block.y + row,
+                                        2 * block.x);
+    }
     read_bands<1, RUN, RUN>(fine, arguments.filtered[1], block);
 
     for_each_index<2, LEVELS + 1>([&](auto index) {
@@ -41,8 +43,9 @@ KERNEL synthesise_all(const Arguments arguments) {
 
     UNROLL for (int i = 0; i < RUN; i++) {
         const Quad quad = unbutterfly(fine[0][i], fine[1][i], fine[2][i], fine[3][i]);
-        UNROLL for (int corner = 0; corner < 4; corner++) pixels[corner / 2][2 * i + corner % 2] +=
-            0.5f * quad.at[corner];
+        UNROLL for (int corner = 0; corner < 4; corner++) {
+            pixels[corner / 2][2 * i + corner % 2] += 0.5f * quad.at[corner];
+        }
     }
     write_pixels(arguments.target, block, pixels);
 }

@@ -120,7 +120,8 @@ impl Shape {
 
     /// The shape of one band after `levels` wavelet levels.
     pub fn at_level(self, levels: usize) -> Self {
-        self.strided(Pair::both(1 << levels))
+        let halved = |side: usize| (side + (1 << levels) - 1) >> levels;
+        Self { h: halved(self.h), w: halved(self.w), ..self }
     }
 
     /// The shape of the four bands of one wavelet level; channel `4c + s` is band `s` of channel `c`.

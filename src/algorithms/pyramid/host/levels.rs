@@ -61,7 +61,11 @@ pub fn store(plane: &Plane, stride: Pair, factor: f32, target: &mut ValuesMut<'_
         let mut row = plane.row(y);
         if stride.x > 1 || factor != 1.0 {
             kept.clear();
-            kept.extend(row.iter().step_by(stride.x).map(|pixel| pixel * factor));
+            match stride.x {
+                // A step that the compiler does not know would keep this from being vectorised.
+                1 => kept.extend(row.iter().map(|pixel| pixel * factor)),
+                step => kept.extend(row.iter().step_by(step).map(|pixel| pixel * factor)),
+            }
             row = &kept;
         }
         target.write(start + index * row.len(), row);

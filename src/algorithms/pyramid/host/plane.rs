@@ -30,9 +30,9 @@ pub struct Plane {
 }
 
 impl Plane {
-    /// Zeros, with room for whole vectors under a `k`×`k` filter that reaches `before` up and left.
+    /// Zeros, with room for whole pairs of vectors under a `k`×`k` filter that reaches `before` up and left.
     pub fn new(h: usize, w: usize, k: usize, before: usize) -> Self {
-        let pitch = w.next_multiple_of(LANES) + k - 1;
+        let pitch = w.next_multiple_of(2 * LANES) + k - 1;
         // One more row completes the last 2×2 blocks of an odd height.
         let rows = h + k;
         Self { h, w, pitch, origin: before * pitch + before, values: vec![0.0; rows * pitch] }
@@ -57,12 +57,12 @@ impl Plane {
 
     /// The Haar bands without their factor of one half.
     pub fn analyse(&self, bands: &mut [Self; 4]) {
-        dispatch!(Level::new(), _ => self.analyse_rows(bands));
+        dispatch!(Level::new(), simd => self.analyse_rows(simd, bands));
     }
 
-    /// Adds the inverse of [`Self::analyse`], times four. It may write past an odd side.
+    /// Adds the inverse of [`Self::analyse`], times four. It may write past the sides.
     pub fn add_synthesis(&mut self, bands: &[Self; 4]) {
-        dispatch!(Level::new(), _ => self.synthesise_rows(bands));
+        dispatch!(Level::new(), simd => self.synthesise_rows(simd, bands));
     }
 
     /// `weights` are `k`×`k`, as this plane's margin was made for. It may write past `target`'s sides.
@@ -83,36 +83,33 @@ impl Plane {
         dispatch!(Level::new(), simd => self.correlate_strips::<_, K>(simd, grad, sums));
     }
 
+    /// Past the sides, zeros give zeros, so the bands' margins stay as they are.
     #[inline(always)]
-    fn analyse_rows(&self, bands: &mut [Self; 4]) {
-        let [ll, lh, hl, hh] = bands;
-        let width = ll.w;
-        for y in 0..ll.h {
-            let pairs =
-                |row: usize| &self.values[self.origin + row * self.pitch..].as_chunks::<2>().0[..width];
-            let (top, bottom) = (pairs(2 * y), pairs(2 * y + 1));
-            let (ll, lh) = (&mut ll.row_mut(y)[..width], &mut lh.row_mut(y)[..width]);
-            let (hl, hh) = (&mut hl.row_mut(y)[..width], &mut hh.row_mut(y)[..width]);
-            for x in 0..width {
-                let ([a, b], [c, d]) = (top[x], bottom[x]);
-                (ll[x], lh[x]) = ((a + b) + (c + d), (a + b) - (c + d));
-                (hl[x], hh[x]) = ((a - b) + (c - d), (a - b) - (c - d));
+    fn analyse_rows<S: Simd>(&self, simd: S, bands: &mut [Self; 4]) {
+        for y in 0..bands[0].h {
+            for x in (0..bands[0].w).step_by(LANES) {
+                let (a, b) = self.get(simd, 2 * y, 2 * x).deinterleave(self.get(simd, 2 * y, 2 * x + LANES));
+                let (c, d) =
+                    self.get(simd, 2 * y + 1, 2 * x).deinterleave(self.get(simd, 2 * y + 1, 2 * x + LANES));
+                let values = [(a + b) + (c + d), (a + b) - (c + d), (a - b) + (c - d), (a - b) - (c - d)];
+                for (band, values) in bands.iter_mut().zip(values) {
+                    band.set(y, x, values);
+                }
             }
         }
     }
 
     #[inline(always)]
-    fn synthesise_rows(&mut self, bands: &[Self; 4]) {
-        let width = bands[0].w;
-        for y in 0..bands[0].h {
-            let row = |band: usize| &bands[band].row(y)[..width];
-            let (ll, lh, hl, hh) = (row(0), row(1), row(2), row(3));
-            let (top, bottom) = self.values[self.origin + 2 * y * self.pitch..].split_at_mut(self.pitch);
-            let (top, bottom) = (&mut top.as_chunks_mut().0[..width], &mut bottom.as_chunks_mut().0[..width]);
-            for x in 0..width {
-                let ([a, b], [c, d]) = (top[x], bottom[x]);
-                top[x] = [a + (ll[x] + lh[x]) + (hl[x] + hh[x]), b + (ll[x] + lh[x]) - (hl[x] + hh[x])];
-                bottom[x] = [c + (ll[x] - lh[x]) + (hl[x] - hh[x]), d + (ll[x] - lh[x]) - (hl[x] - hh[x])];
+    fn synthesise_rows<S: Simd>(&mut self, simd: S, [ll, lh, hl, hh]: &[Self; 4]) {
+        for y in 0..ll.h {
+            for x in (0..ll.w).step_by(LANES) {
+                let (ll, lh) = (ll.get(simd, y, x), lh.get(simd, y, x));
+                let (hl, hh) = (hl.get(simd, y, x), hh.get(simd, y, x));
+                for (row, mean, step) in [(2 * y, ll + lh, hl + hh), (2 * y + 1, ll - lh, hl - hh)] {
+                    let (left, right) = (mean + step).interleave(mean - step);
+                    self.set(row, 2 * x, self.get(simd, row, 2 * x) + left);
+                    self.set(row, 2 * x + LANES, self.get(simd, row, 2 * x + LANES) + right);
+                }
             }
         }
     }
@@ -143,8 +140,7 @@ impl Plane {
                         }
                     }
                     if y + 1 >= top + K {
-                        let start = target.origin + (y + 1 - K) * target.pitch + x;
-                        sums[K - 1].store_slice(&mut target.values[start..start + LANES]);
+                        target.set(y + 1 - K, x, sums[K - 1]);
                     }
                 }
             }
@@ -160,7 +156,7 @@ impl Plane {
                 let (mut products, mut total) = ([zero; K], zero);
                 for y in top..self.h.min(top + STRIP_ROWS) {
                     for x in (0..self.w).step_by(LANES) {
-                        let [grads] = grad.window(simd, grad.origin + y * grad.pitch + x);
+                        let grads = grad.get(simd, y, x);
                         let window = self.window::<S, K>(simd, (y + ky) * self.pitch + x);
                         for kx in 0..K {
                             products[kx] = window[kx].mul_add(grads, products[kx]);
@@ -176,6 +172,18 @@ impl Plane {
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn get<S: Simd>(&self, simd: S, y: usize, x: usize) -> f32x8<S> {
+        let start = self.origin + y * self.pitch + x;
+        f32x8::from_slice(simd, &self.values[start..start + LANES])
+    }
+
+    #[inline(always)]
+    fn set<S: Simd>(&mut self, y: usize, x: usize, vector: f32x8<S>) {
+        let start = self.origin + y * self.pitch + x;
+        vector.store_slice(&mut self.values[start..start + LANES]);
     }
 
     /// The vectors that start at each of `K` neighbouring values.

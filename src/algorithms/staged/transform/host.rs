@@ -18,6 +18,9 @@ impl From<&FilterPair> for Filters {
 impl Filters {
     /// Fills as many bands as `bands` holds.
     pub fn analyse(&self, shape: Shape, plane: &[f32], bands: &mut [f32]) {
+        if is_whole_haar(self, shape) {
+            return analyse_haar(shape, plane, bands);
+        }
         let (band, pad) = (shape.at_level(1), self.low.len() / 2 - 1);
         let mut line = vec![0.0; 2 * (band.w + pad)];
         for y in 0..band.h {
@@ -42,6 +45,9 @@ impl Filters {
     }
 
     pub fn synthesise(&self, shape: Shape, bands: &[f32], plane: &mut [f32]) {
+        if is_whole_haar(self, shape) {
+            return synthesise_haar(shape, bands, plane);
+        }
         let (band, pad) = (shape.at_level(1), self.low.len() / 2 - 1);
         let mut line = vec![0.0; 2 * (band.w + pad)];
         plane.fill(0.0);
@@ -69,24 +75,52 @@ impl Filters {
 
 /// `filtered` is the base plane, then the four bands of each level.
 pub fn synthesise_all(shape: Shape, filtered: &[&[f32]], plane: &mut [f32]) {
-    let width = 2 * shape.at_level(1).w;
-    let (mut coarse, mut fine) = (vec![0.0; width], vec![0.0; width]);
+    // What each level and those below it add to the current row of the level above; the last is zeros.
+    let mut rows: Vec<Vec<f32>> =
+        (1..=filtered.len()).map(|level| vec![0.0; 2 * shape.at_level(level).w]).collect();
     for (y, target) in plane.chunks_mut(shape.w).enumerate() {
-        coarse[..shape.at_level(filtered.len() - 1).w].fill(0.0);
-        for level in (1..filtered.len()).rev() {
-            let band = shape.at_level(level);
-            let [ll, lh, hl, hh] =
-                [0, 1, 2, 3].map(|s| &filtered[level][s * band.pixels() + (y >> level) * band.w..][..band.w]);
+        for level in (1..filtered.len().min(y.trailing_zeros() as usize + 2)).rev() {
+            let (band, (finer, deeper)) = (shape.at_level(level), rows.split_at_mut(level));
+            let row = |s: usize| &filtered[level][s * band.pixels() + (y >> level) * band.w..][..band.w];
+            let (ll, lh, hl, hh) = (row(0), row(1), row(2), row(3));
             let sign = if y >> (level - 1) & 1 == 0 { 0.5 } else { -0.5 };
-            let (pairs, deeper) = (&mut fine.as_chunks_mut().0[..band.w], &coarse[..band.w]);
+            let (pairs, deeper) = (&mut finer[level - 1].as_chunks_mut().0[..band.w], &deeper[0][..band.w]);
             for x in 0..band.w {
                 let (mean, step) = (0.5 * (ll[x] + deeper[x]) + sign * lh[x], 0.5 * hl[x] + sign * hh[x]);
                 pairs[x] = [mean + step, mean - step];
             }
-            std::mem::swap(&mut coarse, &mut fine);
         }
-        let terms = filtered[0][y * shape.w..].iter().zip(&coarse);
+        let terms = filtered[0][y * shape.w..].iter().zip(&rows[0]);
         target.iter_mut().zip(terms).for_each(|(pixel, (base, levels))| *pixel = base + levels);
+    }
+}
+
+/// Haar's blocks do not overlap, so with even sides each is read or written once, in place.
+fn is_whole_haar(filters: &Filters, shape: Shape) -> bool {
+    filters.low.len() == 2 && shape.h.is_multiple_of(2) && shape.w.is_multiple_of(2)
+}
+
+fn analyse_haar(shape: Shape, plane: &[f32], bands: &mut [f32]) {
+    let band = shape.at_level(1);
+    for (index, target) in bands.chunks_mut(band.pixels()).enumerate() {
+        let [down, across] = [1, 2].map(|bit| if index & bit == 0 { 1.0 } else { -1.0 });
+        for (target, rows) in target.chunks_mut(band.w).zip(plane.as_chunks().0.chunks(shape.w)) {
+            for (value, ([a, b], [c, d])) in target.iter_mut().zip(rows.iter().zip(&rows[band.w..])) {
+                *value = 0.5 * ((a + down * c) + across * (b + down * d));
+            }
+        }
+    }
+}
+
+fn synthesise_haar(shape: Shape, bands: &[f32], plane: &mut [f32]) {
+    let band = shape.at_level(1);
+    for (y, pairs) in plane.as_chunks_mut().0.chunks_exact_mut(band.w).enumerate() {
+        let row = |s: usize| &bands[s * band.pixels() + y / 2 * band.w..][..pairs.len()];
+        let (ll, lh, hl, hh, sign) = (row(0), row(1), row(2), row(3), if y % 2 == 0 { 0.5 } else { -0.5 });
+        for (x, pair) in pairs.iter_mut().enumerate() {
+            let (mean, step) = (0.5 * ll[x] + sign * lh[x], 0.5 * hl[x] + sign * hh[x]);
+            *pair = [mean + step, mean - step];
+        }
     }
 }
 
