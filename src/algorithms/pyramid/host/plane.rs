@@ -1,7 +1,7 @@
 //! A plane with a margin of zeros, and the arithmetic on it.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x8};
+use fearless_simd::{Level, dispatch, f32x4, f32x8};
 
 const LANES: usize = 8;
 /// How many rows are finished before the next are begun, so that they stay in cache.
@@ -25,22 +25,23 @@ pub struct Plane {
     pub h: usize,
     pub w: usize,
     pitch: usize,
+    before: usize,
     origin: usize,
     values: Vec<f32>,
 }
 
 impl Plane {
-    /// Zeros, with room for whole pairs of vectors under a `k`×`k` filter that reaches `before` up and left.
+    /// Zeros, with room for whole vectors under a `k`×`k` filter that reaches `before` up and left.
     pub fn new(h: usize, w: usize, k: usize, before: usize) -> Self {
-        let pitch = w.next_multiple_of(2 * LANES) + k - 1;
+        let pitch = w.next_multiple_of(LANES) + k - 1;
         // One more row completes the last 2×2 blocks of an odd height.
         let rows = h + k;
-        Self { h, w, pitch, origin: before * pitch + before, values: vec![0.0; rows * pitch] }
+        Self { h, w, pitch, before, origin: before * pitch + before, values: vec![0.0; rows * pitch] }
     }
 
     /// The multiply-adds of one tap, over whole vectors and each strip's run-in.
     pub fn filtered_pixels(h: usize, w: usize, k: usize) -> usize {
-        (h + h.div_ceil(STRIP_ROWS) * (k - 1)) * w.next_multiple_of(LANES)
+        (h + (h - 1) / STRIP_ROWS * (k - 1)) * w.next_multiple_of(LANES)
     }
 
     pub fn row(&self, y: usize) -> &[f32] {
@@ -85,33 +86,50 @@ impl Plane {
 
     /// Past the sides, zeros give zeros, so the bands' margins stay as they are.
     #[inline(always)]
-    fn analyse_rows<S: Simd>(&self, simd: S, bands: &mut [Self; 4]) {
-        for y in 0..bands[0].h {
-            for x in (0..bands[0].w).step_by(LANES) {
-                let (a, b) = self.get(simd, 2 * y, 2 * x).deinterleave(self.get(simd, 2 * y, 2 * x + LANES));
-                let (c, d) =
-                    self.get(simd, 2 * y + 1, 2 * x).deinterleave(self.get(simd, 2 * y + 1, 2 * x + LANES));
-                let values = [(a + b) + (c + d), (a + b) - (c + d), (a - b) + (c - d), (a - b) - (c - d)];
-                for (band, values) in bands.iter_mut().zip(values) {
-                    band.set(y, x, values);
-                }
+    fn analyse_rows<S: Simd>(&self, simd: S, [ll, lh, hl, hh]: &mut [Self; 4]) {
+        let count = ll.w.div_ceil(4);
+        for y in 0..ll.h {
+            let (top, bottom) = (self.quads(2 * y, 2 * count), self.quads(2 * y + 1, 2 * count));
+            let (ll, lh) = (ll.quads_mut(y, count), lh.quads_mut(y, count));
+            let (hl, hh) = (hl.quads_mut(y, count), hh.quads_mut(y, count));
+            for i in 0..count {
+                let vector = |row: &[[f32; 4]], half: usize| f32x4::from_slice(simd, &row[2 * i + half]);
+                let (a, b) = vector(top, 0).deinterleave(vector(top, 1));
+                let (c, d) = vector(bottom, 0).deinterleave(vector(bottom, 1));
+                ((a + b) + (c + d)).store_slice(&mut ll[i]);
+                ((a + b) - (c + d)).store_slice(&mut lh[i]);
+                ((a - b) + (c - d)).store_slice(&mut hl[i]);
+                ((a - b) - (c - d)).store_slice(&mut hh[i]);
             }
         }
     }
 
     #[inline(always)]
     fn synthesise_rows<S: Simd>(&mut self, simd: S, [ll, lh, hl, hh]: &[Self; 4]) {
+        let count = ll.w.div_ceil(4);
         for y in 0..ll.h {
-            for x in (0..ll.w).step_by(LANES) {
-                let (ll, lh) = (ll.get(simd, y, x), lh.get(simd, y, x));
-                let (hl, hh) = (hl.get(simd, y, x), hh.get(simd, y, x));
-                for (row, mean, step) in [(2 * y, ll + lh, hl + hh), (2 * y + 1, ll - lh, hl - hh)] {
-                    let (left, right) = (mean + step).interleave(mean - step);
-                    self.set(row, 2 * x, self.get(simd, row, 2 * x) + left);
-                    self.set(row, 2 * x + LANES, self.get(simd, row, 2 * x + LANES) + right);
-                }
+            let (ll, lh, hl, hh) =
+                (ll.quads(y, count), lh.quads(y, count), hl.quads(y, count), hh.quads(y, count));
+            let (top, bottom) = self.values[self.origin + 2 * y * self.pitch..].split_at_mut(self.pitch);
+            let (top, bottom) = (&mut top.as_chunks_mut().0[..count], &mut bottom.as_chunks_mut().0[..count]);
+            for i in 0..count {
+                let vector = |band: &[[f32; 4]]| f32x4::from_slice(simd, &band[i]);
+                let (ll, lh, hl, hh) = (vector(ll), vector(lh), vector(hl), vector(hh));
+                add_pairs(&mut top[i], ll + lh, hl + hh);
+                add_pairs(&mut bottom[i], ll - lh, hl - hh);
             }
         }
+    }
+
+    /// The start of a row in fours, the widest that every CPU can interleave cheaply.
+    #[inline(always)]
+    fn quads(&self, y: usize, count: usize) -> &[[f32; 4]] {
+        &self.values[self.origin + y * self.pitch..].as_chunks().0[..count]
+    }
+
+    #[inline(always)]
+    fn quads_mut(&mut self, y: usize, count: usize) -> &mut [[f32; 4]] {
+        &mut self.values[self.origin + y * self.pitch..].as_chunks_mut().0[..count]
     }
 
     /// Going down a column of vectors, each row is read once and added to the `K` sums that it touches.
@@ -129,9 +147,13 @@ impl Plane {
             *tap = f32x8::splat(simd, *weight);
         }
         for top in (0..self.h).step_by(STRIP_ROWS) {
+            // The margins above and below the plane add nothing, and are left out.
+            let bottom = self.h.min(top + STRIP_ROWS);
+            let rows = top.max(self.before)..(bottom + K - 1).min(self.before + self.h);
             for x in (0..self.w).step_by(LANES) {
+                // After row `y`, `sums[ky]` is for the output row `y - ky`.
                 let mut sums = [bias; K];
-                for y in top..self.h.min(top + STRIP_ROWS) + K - 1 {
+                for y in rows.clone() {
                     let window = self.window::<S, K>(simd, y * self.pitch + x);
                     for ky in (0..K).rev() {
                         sums[ky] = if ky == 0 { bias } else { sums[ky - 1] };
@@ -141,6 +163,11 @@ impl Plane {
                     }
                     if y + 1 >= top + K {
                         target.set(y + 1 - K, x, sums[K - 1]);
+                    }
+                }
+                for (ky, &sum) in sums[..K - 1].iter().enumerate() {
+                    if (top + ky..bottom + ky).contains(&(rows.end - 1)) {
+                        target.set(rows.end - 1 - ky, x, sum);
                     }
                 }
             }
@@ -156,7 +183,7 @@ impl Plane {
                 let (mut products, mut total) = ([zero; K], zero);
                 for y in top..self.h.min(top + STRIP_ROWS) {
                     for x in (0..self.w).step_by(LANES) {
-                        let grads = grad.get(simd, y, x);
+                        let [grads] = grad.window(simd, grad.origin + y * grad.pitch + x);
                         let window = self.window::<S, K>(simd, (y + ky) * self.pitch + x);
                         for kx in 0..K {
                             products[kx] = window[kx].mul_add(grads, products[kx]);
@@ -175,12 +202,6 @@ impl Plane {
     }
 
     #[inline(always)]
-    fn get<S: Simd>(&self, simd: S, y: usize, x: usize) -> f32x8<S> {
-        let start = self.origin + y * self.pitch + x;
-        f32x8::from_slice(simd, &self.values[start..start + LANES])
-    }
-
-    #[inline(always)]
     fn set<S: Simd>(&mut self, y: usize, x: usize, vector: f32x8<S>) {
         let start = self.origin + y * self.pitch + x;
         vector.store_slice(&mut self.values[start..start + LANES]);
@@ -196,4 +217,12 @@ impl Plane {
         }
         window
     }
+}
+
+/// Adds `mean + step` and `mean - step` to each pair of neighbours.
+#[inline(always)]
+fn add_pairs<S: Simd>(pixels: &mut [f32; 8], mean: f32x4<S>, step: f32x4<S>) {
+    let ((left, right), addends) = (pixels.split_at_mut(4), (mean + step).interleave(mean - step));
+    (f32x4::from_slice(mean.simd, left) + addends.0).store_slice(left);
+    (f32x4::from_slice(mean.simd, right) + addends.1).store_slice(right);
 }
