@@ -19,19 +19,19 @@ struct Arguments {
     float* output_grad_low;
 };
 
-INLINE void correlate(const Tile& tile, float (&sums)[SUMS]) {
-    float grads[TILE_ROWS][TILE_COLUMNS];
-    UNROLL for (int row = 0; row < TILE_ROWS + K - 1; row++) {
+template <int TILE_HEIGHT> INLINE void correlate(const Tile& tile, float (&sums)[SUMS]) {
+    float grads[TILE_HEIGHT][TILE_COLUMNS];
+    UNROLL for (int row = 0; row < TILE_HEIGHT + K - 1; row++) {
         float window[WINDOW];
         tile.read_window(window, row);
-        if (row < TILE_ROWS) {
+        if (row < TILE_HEIGHT) {
             load<TILE_COLUMNS>(grads[row], tile.plain_row(row));
             UNROLL for (const float grad : grads[row])
                 sums[TAPS] += grad;
         }
         UNROLL for (int ky = K - 1; ky >= 0; ky--) {
             const int y = row - ky;
-            if (y < 0 || y >= TILE_ROWS) continue;
+            if (y < 0 || y >= TILE_HEIGHT) continue;
             UNROLL for (int x = 0; x < TILE_COLUMNS; x++) {
                 UNROLL for (int kx = 0; kx < K; kx++)
                     sums[ky * K + kx] += grads[y][x] * window[x + kx];
@@ -104,7 +104,7 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) pyramid_correlate(const Argum
             output_grad.template deepen<level.value>();
         });
 
-        if (tile.exists) correlate(tile, sums);
+        with_rows_of(tile, [&](auto rows) { correlate<rows.value>(tile, sums); });
         if constexpr (HAS_DEEP) {
             copy_out<Haloed<LEVELS>, LEVELS, 1>(arguments.input_low, step, 0.25f);
             copy_out<Plain<LEVELS>, LEVELS, 1>(arguments.output_grad_low, step, 0.25f);

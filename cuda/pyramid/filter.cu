@@ -40,14 +40,14 @@ INLINE Folded fold(const Tile& tile, const FilterSet<const Parameter>& set) {
 }
 
 // Each row of input is read once and added to the K rows of output that it touches.
-INLINE void convolve(const Tile& tile, const Folded& filter) {
-    float sums[TILE_ROWS][TILE_COLUMNS];
-    UNROLL for (int row = 0; row < TILE_ROWS + K - 1; row++) {
+template <int TILE_HEIGHT> INLINE void convolve(const Tile& tile, const Folded& filter) {
+    float sums[TILE_HEIGHT][TILE_COLUMNS];
+    UNROLL for (int row = 0; row < TILE_HEIGHT + K - 1; row++) {
         float window[WINDOW];
         tile.read_window(window, row);
         UNROLL for (int ky = K - 1; ky >= 0; ky--) {
             const int y = row - ky;
-            if (y < 0 || y >= TILE_ROWS) continue;
+            if (y < 0 || y >= TILE_HEIGHT) continue;
             UNROLL for (int kx = 0; kx < K; kx++) {
                 UNROLL for (int x = 0; x < TILE_COLUMNS; x++) {
                     const float so_far = ky + kx == 0 ? filter.bias : sums[y][x];
@@ -77,7 +77,7 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) pyramid_filter(const Argument
         build_deep_levels([&](auto level) { analysis.template deepen<level.value>(); });
 
         // Filter every band of every level.
-        if (tile.exists) convolve(tile, filter);
+        with_rows_of(tile, [&](auto rows) { convolve<rows.value>(tile, filter); });
         if (WRITES_BANDS && arguments.low) copy_out<Haloed<LEVELS>, LEVELS, 1>(arguments.low, step, 0.5f);
         __syncthreads();
 

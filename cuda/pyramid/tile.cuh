@@ -1,12 +1,14 @@
-// Each thread owns one tile of one band of one level for life. Every level has the same tile, so
-// all of them are filtered at once by the same instructions.
+// Each thread owns one tile of one band of one level for life, so all levels are filtered at once by
+// the same instructions. Only the coarse levels may have shorter tiles, in warps of their own: they are
+// a little work that would otherwise hold up the block as long as a full warp's.
 
 constexpr int TILE_COLUMNS = 4;
 constexpr int WINDOW = round_up(TILE_COLUMNS + K - 1, 4);
 
 template <int LEVEL> struct Tiles {
     static constexpr unsigned ACROSS = ceil_div(COLUMNS[LEVEL], TILE_COLUMNS);
-    static constexpr unsigned IN_PLANE = ceil_div(ROWS[LEVEL], TILE_ROWS) * ACROSS;
+    static constexpr int HEIGHT = TILE_ROWS[LEVEL];
+    static constexpr unsigned IN_PLANE = ceil_div(ROWS[LEVEL], HEIGHT) * ACROSS;
     static constexpr unsigned FIRST = FIRST_TILE[LEVEL], COUNT = bands_of(LEVEL) * SLOTS * IN_PLANE;
     static_assert(FIRST + COUNT <= THREADS, "a thread has one tile");
     static_assert((HALOED_ORIGIN[LEVEL] - BEFORE) % 4 == 0 && PLAIN_ORIGIN[LEVEL] % 4 == 0,
@@ -34,7 +36,7 @@ INLINE Tile own_tile() {
         const unsigned i = threadIdx.x - Here::FIRST;
         if (i >= Here::COUNT) return;
         const int band = i / Here::IN_PLANE / SLOTS, slot = i / Here::IN_PLANE % SLOTS;
-        const int y = i % Here::IN_PLANE / Here::ACROSS * TILE_ROWS, x = i % Here::ACROSS * TILE_COLUMNS;
+        const int y = i % Here::IN_PLANE / Here::ACROSS * Here::HEIGHT, x = i % Here::ACROSS * TILE_COLUMNS;
         tile = {channel_of(slot) < CHANNELS,
                 LEVEL,
                 Offset(channel_of(slot)) * bands_of(LEVEL) + band,
@@ -44,6 +46,16 @@ INLINE Tile own_tile() {
                 Plain<LEVEL>::pitch};
     });
     return tile;
+}
+
+// Calls body(Index<rows>{}) with the rows of this thread's tile, if it has one.
+template <class Body> INLINE void with_rows_of(const Tile& tile, Body body) {
+    constexpr int TALL = TILE_ROWS[FIRST_LEVEL], SHORT = TILE_ROWS[LEVELS];
+    if (!tile.exists) return;
+    if (TALL == SHORT || tile.level < FIRST_SHORT_LEVEL)
+        body(Index<TALL>{});
+    else
+        body(Index<SHORT>{});
 }
 
 // Has `deepen` complete each deep level before its tiles are read. Where the last warp does that and

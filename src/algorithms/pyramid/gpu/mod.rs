@@ -2,6 +2,7 @@
 //! levels are a pyramid of their own, on an LL band a sixteenth the size.
 
 mod choice;
+mod cost;
 mod storage;
 mod tiling;
 

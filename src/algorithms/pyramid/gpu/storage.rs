@@ -39,7 +39,7 @@ impl Storage {
             let count = Block::bands(level) * block.slots();
             let (row_pitch, plane_pitch) = match spacing {
                 Spacing::Tight => (size.x, size.area()),
-                Spacing::Skewed => skewed_pitches(size, count, block.tiles(level), block.tile_rows),
+                Spacing::Skewed => skewed_pitches(size, count, block.tiles(level), block.tile_rows.at(level)),
             };
             let origin = floats + before.y * row_pitch + before.x;
             floats += count * plane_pitch;
@@ -82,7 +82,7 @@ fn extent(block: &Block, level: usize) -> Pair {
     let tiles = block.tiles(level);
     let patch_rows = if level == 0 { 4 } else { 2 };
     let rows = block.region_at(level).y.next_multiple_of(patch_rows);
-    Pair { y: rows.max(tiles.y * block.tile_rows), x: tiles.x * TILE_COLUMNS }
+    Pair { y: rows.max(tiles.y * block.tile_rows.at(level)), x: tiles.x * TILE_COLUMNS }
 }
 
 /// The row and plane pitch with the fewest bank conflicts for the least padding.

@@ -30,10 +30,24 @@ pub enum Output {
     Sums,
 }
 
+/// The rows of the tile that a thread filters: `tall` above the level `first_short`, then `short`.
+#[derive(Clone, Copy, Debug)]
+pub struct TileRows {
+    pub tall: usize,
+    pub short: usize,
+    pub first_short: usize,
+}
+
+impl TileRows {
+    pub fn at(self, level: usize) -> usize {
+        if level < self.first_short { self.tall } else { self.short }
+    }
+}
+
 /// What one block has on chip.
 #[derive(Clone, Copy, Debug)]
 pub struct Block {
-    pub tile_rows: usize,
+    pub tile_rows: TileRows,
     /// The whole plane, or the part of it that is filtered in one step.
     pub region: Pair,
     pub channels: usize,
@@ -99,11 +113,11 @@ impl Block {
     /// The tiles of one band.
     pub fn tiles(&self, level: usize) -> Pair {
         let region = self.region_at(level);
-        Pair { y: region.y.div_ceil(self.tile_rows), x: region.x.div_ceil(TILE_COLUMNS) }
+        Pair { y: region.y.div_ceil(self.tile_rows.at(level)), x: region.x.div_ceil(TILE_COLUMNS) }
     }
 
     pub fn threads(&self, work: &Work) -> usize {
-        self.tiles_before(work, work.levels + 1).next_multiple_of(WARP)
+        self.first_thread(work, work.levels + 1).next_multiple_of(WARP)
     }
 
     /// The patches that go to neighbouring lanes, so that levels 3 and 4 need no barrier. In a
@@ -143,9 +157,16 @@ impl Block {
         (work.shape.n * self.regions(work).area()).div_ceil(self.images)
     }
 
-    fn tiles_before(&self, work: &Work, end: usize) -> usize {
-        let levels = work.first_level()..end;
-        self.slots() * levels.map(|level| Self::bands(level) * self.tiles(level).area()).sum::<usize>()
+    /// The thread with a level's first tile. Short tiles start a new warp.
+    pub fn first_thread(&self, work: &Work, level: usize) -> usize {
+        (work.first_level()..level).fold(0, |first, above| {
+            let end = first + self.tile_count(above);
+            if above + 1 == self.tile_rows.first_short { end.next_multiple_of(WARP) } else { end }
+        })
+    }
+
+    fn tile_count(&self, level: usize) -> usize {
+        self.slots() * Self::bands(level) * self.tiles(level).area()
     }
 
     /// `amount` along each side that is cut into regions, and zero along one that is whole.
@@ -159,11 +180,13 @@ impl Tiling {
     /// The arithmetic of every tile and patch, those that hang over an edge included.
     pub fn flops(&self) -> u64 {
         let Self { work, block, .. } = self;
-        let tile = 2 * work.k * work.k * block.tile_rows * TILE_COLUMNS;
+        let rows: usize = (work.first_level()..=work.levels)
+            .map(|level| block.tile_count(level) * block.tile_rows.at(level))
+            .sum();
         let patch = [0, 32, 40][work.levels.min(2)];
         let synthesised = if work.output == Output::Bands { 0 } else { block.own_patches(work) };
-        let step = block.tiles_before(work, work.levels + 1) * tile
-            + (block.read_patches(work) + synthesised) * patch;
+        let step =
+            2 * work.k * work.k * rows * TILE_COLUMNS + (block.read_patches(work) + synthesised) * patch;
         (block.channel_groups(work) * block.steps(work)) as u64 * step as u64
     }
 
@@ -200,7 +223,8 @@ impl Tiling {
             SPLITS = self.splits,
             SLOT_CHANNELS = block.channels,
             SLOT_IMAGES = block.images,
-            TILE_ROWS = block.tile_rows,
+            TILE_ROWS = by_level(&|level| block.tile_rows.at(level)),
+            FIRST_SHORT_LEVEL = block.tile_rows.first_short,
             CELL_ROWS = block.cell(work).y,
             CELL_COLUMNS = block.cell(work).x,
             REGIONS_Y = block.regions(work).y,
@@ -209,7 +233,7 @@ impl Tiling {
             ROWS = by_level(&|level| block.region_at(level).y),
             COLUMNS = by_level(&|level| block.region_at(level).x),
             KEPT = by_level(&|level| work.kept(level)),
-            FIRST_TILE = by_level(&|level| block.tiles_before(work, level)),
+            FIRST_TILE = by_level(&|level| block.first_thread(work, level)),
             HALOED_ORIGIN = each(&storage.haloed, |planes| planes.origin),
             HALOED_PITCH = each(&storage.haloed, |planes| planes.row_pitch),
             HALOED_PLANE = each(&storage.haloed, |planes| planes.plane_pitch),
