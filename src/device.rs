@@ -37,7 +37,7 @@ impl Device {
     }
 
     pub fn cache_name(&self) -> &'static str {
-        if self.gpu().is_some() { "L2" } else { "cache" }
+        if self.gpu().is_some() { "L2" } else { "Cache" }
     }
 
     /// Whether plans can be made for it, which a description from a file does not promise.

@@ -135,6 +135,7 @@ fn apply_computes_on_given_tensors_and_names_those_at_fault() {
 fn bad_input_gets_a_message_and_an_exit_code() {
     let place = Place::new();
     place.write("cut.ron", &include_bytes!("sessions/version-1.ron")[..900]);
+    place.write("layers", "wtconv 1x1x8x8");
     let small = "wtconv 1x1x8x8";
     let cases: &[(&[&str], i32, &str)] = &[
         (&["run", "wtconv 1x1x8"], 2, "NxCxHxW"),
@@ -142,6 +143,8 @@ fn bad_input_gets_a_message_and_an_exit_code() {
         (&["run", small, "--batch", "0"], 2, "the batch size N is 0"),
         (&["run", small, "--algo", "wt-fuse"], 2, "did you mean 'wt-fused'?"),
         (&["run", "--suite", "wtcnv"], 2, "did you mean 'wtconv'?"),
+        (&["--device", "cpu", "run", small], 2, "put the command first"),
+        (&["run", "--suite", "layers", "--save", "./layers"], 2, "would be lost"),
         (&["explian"], 2, "did you mean 'explain'?"),
         (&["run", small, "--device", "cuda"], 1, "NVIDIA driver"),
         (&["run", small, "--kernels", "nowhere"], 1, "no prelude.cuh in 'nowhere'"),

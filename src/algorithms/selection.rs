@@ -29,15 +29,6 @@ impl Selection {
         }
     }
 
-    /// Whether `other` differs only in tuning options that this one leaves free.
-    pub fn can_be_tuned_to(&self, other: &Self) -> bool {
-        let tuning = super::find(&self.algorithm).map_or(&[][..], |algorithm| algorithm.tuning);
-        let is_free =
-            |name: &String| !self.options.0.contains_key(name) && tuning.iter().any(|spec| spec.name == name);
-        self.algorithm == other.algorithm
-            && other.options.0.iter().filter(|(name, _)| !is_free(name)).eq(&self.options.0)
-    }
-
     pub fn plan(&self, problem: &Problem, device: &Device) -> Result<Plan, Unsupported> {
         let algorithm = super::find(&self.algorithm)
             .ok_or_else(|| Unsupported("is not in this version of convscope".into()))?;

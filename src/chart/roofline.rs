@@ -103,10 +103,10 @@ pub fn roofs(device: &Device, ceilings: &Ceilings) -> Vec<Roof> {
         roof("f32", dram, peak, false, true),
         roof(device.cache_name(), cache, highest, true, false),
     ];
-    roofs.extend(
-        ceilings
-            .tensor_flops_per_s
-            .map(|tensor| roof("Tensor cores (mma.sync)", cache, tensor, false, false)),
-    );
+    roofs.push(match ceilings.tensor_flops_per_s {
+        Some(tensor) => roof("Tensor cores (mma.sync)", cache, tensor, false, false),
+        // It only joins the cache's slope to the peak.
+        None => Roof { label: String::new(), ..roof("", cache, peak, false, false) },
+    });
     roofs
 }

@@ -1,16 +1,20 @@
 //! What limits a run, and what could be gained.
 
 use super::roofline::Bound;
+use crate::device::Ceilings;
 use crate::profile::{Run, Status};
 use crate::units;
 
 /// Below this share of both roofs, neither is what limits a run.
 const NEAR_A_ROOF: f64 = 0.55;
 
-pub fn verdict(run: &Run) -> String {
+/// `ceilings` are those that the run is shown under.
+pub fn verdict(run: &Run, ceilings: Option<Ceilings>) -> String {
     match &run.status {
         Status::Ok => {
-            limit(run).unwrap_or_else(|| "Verified. The device's ceilings were not measured.".to_owned())
+            let limit =
+                ceilings.and_then(|ceilings| limit(run, ceilings)).unwrap_or_else(|| "Verified.".to_owned());
+            run.caveat().map_or(limit.clone(), |caveat| format!("{limit} Note that {caveat}."))
         }
         Status::Wrong(cause) => format!("Wrong: {cause}."),
         Status::Unsupported(reason) => format!("Does not apply: it {reason}."),
@@ -18,8 +22,8 @@ pub fn verdict(run: &Run) -> String {
     }
 }
 
-fn limit(run: &Run) -> Option<String> {
-    let (figures, ceilings, time_us) = (run.figures.as_ref()?, run.ceilings?, run.time_us()?);
+fn limit(run: &Run, ceilings: Ceilings) -> Option<String> {
+    let (figures, time_us) = (run.figures.as_ref()?, run.time_us()?);
     let bound = Bound::of(figures, &ceilings);
     let (memory, arithmetic) = (bound.memory_us / time_us, bound.arithmetic_us / time_us);
     let bandwidth = format!("{:.0}% of DRAM bandwidth", 100.0 * memory);
@@ -49,7 +53,7 @@ fn limit(run: &Run) -> Option<String> {
 mod tests {
     use super::*;
     use crate::algorithms::Selection;
-    use crate::device::{Ceilings, examples};
+    use crate::device::examples;
     use crate::profile::{Figures, Measurement, Settings, StepFigures};
 
     /// On a device that moves a byte or does ten FLOPs each microsecond.
@@ -57,7 +61,7 @@ mod tests {
         let (problem, selection) = ("wtconv 1x1x4x4".parse().unwrap(), Selection::with_defaults("any"));
         let step =
             StepFigures { name: String::new(), read_bytes: bytes, written_bytes: 0, executed_flops: flops };
-        verdict(&Run {
+        let run = Run {
             ceilings: Some(Ceilings {
                 dram_bytes_per_s: 1e6,
                 cache_bytes_per_s: 1e7,
@@ -79,7 +83,8 @@ mod tests {
                 kernels: vec![],
             }),
             ..Run::unmeasured(&problem, &selection, &examples::cpu(), &Settings::default(), Status::Ok)
-        })
+        };
+        verdict(&run, run.ceilings)
     }
 
     #[test]

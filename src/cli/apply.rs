@@ -30,12 +30,7 @@ pub struct Arguments {
 
 pub fn apply(arguments: &Arguments) -> Result<(), Failure> {
     let problem: Problem = arguments.problem.join(" ").parse()?;
-    let [source, target] = [&arguments.tensors, &arguments.out].map(|path| std::fs::canonicalize(path).ok());
-    if source.is_some() && source == target {
-        return Err(Failure::Usage(
-            "--out names the file of --tensors, which would be lost: choose another".into(),
-        ));
-    }
+    super::keep_apart(&arguments.tensors, &arguments.out)?;
     let backend = arguments.target.open()?;
     let plan = arguments.algo.plan(&problem, backend.device());
     let plan =

@@ -8,7 +8,7 @@ mod run;
 mod runs;
 
 use std::io::{BufRead, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
@@ -29,7 +29,7 @@ const EXAMPLES: &str = "Examples:
 
 /// Launch, verify and profile convolution kernels. With no command, open the window.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+#[command(version, after_help = EXAMPLES)]
 struct Cli {
     /// A saved session to open
     file: Option<PathBuf>,
@@ -75,7 +75,7 @@ struct TargetArgs {
 
 impl TargetArgs {
     fn target(&self) -> Target {
-        Target { device: self.device, kernels: self.kernels.clone() }
+        Target { device: self.device, kernels: self.kernels.clone(), renews_ceilings: false }
     }
 
     /// Opens the device in this process.
@@ -83,6 +83,17 @@ impl TargetArgs {
         let opened = backend::open(self.device, self.kernels.as_deref(), &Cache::of_user())?;
         note_fallback(opened.why_no_gpu.as_deref());
         Ok(opened.backend)
+    }
+}
+
+/// Refuses to write results over the file that they are computed from.
+fn keep_apart(source: &Path, target: &Path) -> Result<(), Failure> {
+    match [source, target].map(|path| path.canonicalize().ok()) {
+        [Some(read), Some(written)] if read == written => Err(Failure::Usage(format!(
+            "'{}' is the input and would be lost: write to another file",
+            target.display()
+        ))),
+        _ => Ok(()),
     }
 }
 
@@ -124,6 +135,9 @@ impl From<BackendError> for Failure {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command {
+        Some(_) if cli.file.is_some() || cli.target.target() != Target::default() => {
+            Err(Failure::Usage("put the command first, and its files and flags after it".into()))
+        }
         None => open_window(cli.file, cli.target.target()),
         Some(Command::Run(arguments)) => run::run(&arguments),
         Some(Command::Explain(arguments)) => explain::explain(&arguments),

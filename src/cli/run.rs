@@ -9,7 +9,7 @@ use super::{Failure, TargetArgs, note_fallback, runs};
 use crate::algorithms::Selection;
 use crate::backend::CacheState;
 use crate::problem::{Pass, Problem, Suite, SuiteError, Variation, parse_dtype, parse_layout, parse_pass};
-use crate::profile::{Run, Settings, Status};
+use crate::profile::{Settings, Status};
 use crate::session::{self, Session};
 use crate::tensor::{DType, Layout};
 use crate::worker::{Job, Stopper, Worker};
@@ -46,6 +46,9 @@ pub struct Arguments {
     /// About how long each search may take
     #[arg(long, default_value_t = Settings::TUNING_BUDGET_S, value_name = "SECONDS", requires = "tune", value_parser = parse_seconds)]
     tune_budget: f64,
+    /// Do not use the winners of earlier searches
+    #[arg(long, conflicts_with = "tune")]
+    untuned: bool,
     /// The seed of the inputs
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -60,24 +63,28 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let jobs = jobs(arguments)?;
-    arguments.save.as_deref().map(session::check_writable).transpose()?;
+    if let Some(path) = &arguments.save {
+        arguments.suite.iter().try_for_each(|suite| super::keep_apart(suite, path))?;
+        session::check_writable(path)?;
+    }
     output::progress("opening the device");
     let worker = Worker::start(Worker::CHILD, arguments.target.target(), Stopper::default());
     output::progress("");
     let mut worker = worker.map_err(Failure::Failed)?;
     note_fallback(worker.machine.why_no_gpu.as_deref());
 
-    let profile = |(job, number): (&Job, usize)| {
+    let mut session = Session::new(jobs.first().map(|job| job.problem), arguments.algo.clone(), Vec::new());
+    let mut saved = Ok(None);
+    for (job, number) in jobs.iter().zip(1..) {
         let mut progress =
             |doing| output::progress(&format!("{number}/{} {}: {doing}", jobs.len(), job.selection));
-        worker.profile(job, &mut progress)
-    };
-    let runs: Vec<Run> = jobs.iter().zip(1..).map(profile).collect();
+        session.runs.push(worker.profile(job, &mut progress));
+        // After each run, so that an interruption loses only the one in hand.
+        saved = arguments.save.as_deref().map(|path| session.save(path)).transpose();
+    }
     output::progress("");
 
     // Neither a closed pipe nor a full disk may cost the other copy of the results.
-    let session = Session::new(jobs.first().map(|job| job.problem), arguments.algo.clone(), runs);
-    let saved = arguments.save.as_deref().map(|path| session.save(path)).transpose();
     let printed = runs::print(&session.runs, arguments.format);
     saved?;
     match session.runs.iter().filter(|run| matches!(run.status, Status::Wrong(_) | Status::Failed(_))).count()
@@ -103,8 +110,13 @@ fn jobs(arguments: &Arguments) -> Result<Vec<Job>, Failure> {
         passes: arguments.pass.clone(),
     };
     let tuning_budget_s = arguments.tune.then_some(arguments.tune_budget);
-    let settings =
-        Settings { cache: arguments.cache, seed: arguments.seed, tuning_budget_s, ..Settings::default() };
+    let settings = Settings {
+        cache: arguments.cache,
+        seed: arguments.seed,
+        tuning_budget_s,
+        is_untuned: arguments.untuned,
+        ..Settings::default()
+    };
     let mut jobs = Vec::new();
     for original in problems {
         original.notes().iter().for_each(|note| output::note(note));

@@ -89,7 +89,10 @@ fn table(runs: &[Run]) -> String {
             row.peak_bytes.map(units::bytes),
             row.error.map(|error| format!("{error:.1e}")),
         ];
-        let status = row.reason.map_or(row.status.to_owned(), |reason| format!("{}: {reason}", row.status));
+        let status = row
+            .reason
+            .or(run.caveat())
+            .map_or(row.status.to_owned(), |reason| format!("{}: {reason}", row.status));
         let figures = figures.map(|figure| figure.unwrap_or_else(|| "-".into()));
         [run.selection.to_string()].into_iter().chain(figures).chain([status]).collect()
     };

@@ -176,7 +176,7 @@ impl<'a> Fields<'a> {
 
     fn wtconv(&self) -> Result<WtConv, ProblemError> {
         let k =
-            self.numbers("k", "one number, as wtconv's filters are square", |numbers| match *numbers {
+            self.numbers("k", "one whole number such as 5, for a square filter", |numbers| match *numbers {
                 [k] => Some(k),
                 [y, x] if y == x => Some(y),
                 _ => None,

@@ -13,7 +13,7 @@ use crate::tensor::Noise;
 use crate::units;
 
 /// About how much of the reference to compute, beyond the least sample.
-const AFFORDABLE_FLOPS: u64 = 100_000_000;
+const AFFORDABLE_FLOPS: u64 = 40_000_000;
 const LEAST_PICKS: usize = 3;
 /// The reference keeps about this many bytes for each value of its input.
 const REFERENCE_BYTES_PER_VALUE: u64 = 120;

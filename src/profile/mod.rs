@@ -81,7 +81,15 @@ impl Profiler {
         settings: &Settings,
         progress: &mut dyn FnMut(String),
     ) -> Result<(), BackendError> {
-        run.selection = self.tuned(&run.problem, &run.selection, settings, progress)?;
+        let winner = self.tuned(&run.problem, &run.selection, settings, progress)?;
+        run.tuned = winner
+            .options
+            .0
+            .keys()
+            .filter(|name| !run.selection.options.0.contains_key(*name))
+            .cloned()
+            .collect();
+        run.selection = winner;
         let plan = match run.selection.plan(&run.problem, self.device()) {
             Ok(plan) => plan,
             Err(unsupported) => {
@@ -100,7 +108,9 @@ impl Profiler {
             };
         let expected = self.expected.insert(expected);
 
-        progress("compiling and verifying".into());
+        progress(
+            if plan.launches().next().is_some() { "compiling and verifying" } else { "verifying" }.into(),
+        );
         let (mut loaded, steps) = (self.backend.load(&plan)?, plan.steps.len());
         inputs::fill(loaded.as_mut(), &plan, run.seed)?;
         loaded.execute(0..steps, settings.cache)?;
@@ -133,7 +143,11 @@ impl Profiler {
     ) -> Result<Selection, BackendError> {
         let key = format!("{:?} {problem} {asked} {}", self.device(), settings.cache.name());
         let Some(budget_s) = settings.tuning_budget_s else {
-            return Ok(self.cache.load("tuned", &key).unwrap_or_else(|| asked.clone()));
+            return Ok(self
+                .cache
+                .load("tuned", &key)
+                .filter(|_| !settings.is_untuned)
+                .unwrap_or_else(|| asked.clone()));
         };
         let winner = tuner::search(self.backend.as_ref(), problem, asked, settings, budget_s, progress)?;
         self.cache.store("tuned", &key, &winner);

@@ -18,6 +18,8 @@ pub struct Settings {
     pub sampling_budget_s: f64,
     /// When set, the tuning options are searched for this long first.
     pub tuning_budget_s: Option<f64>,
+    /// Whether to pass over the winners of earlier searches.
+    pub is_untuned: bool,
 }
 
 impl Settings {
@@ -26,7 +28,13 @@ impl Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { cache: CacheState::Cold, seed: 0, sampling_budget_s: 0.25, tuning_budget_s: None }
+        Self {
+            cache: CacheState::Cold,
+            seed: 0,
+            sampling_budget_s: 0.25,
+            tuning_budget_s: None,
+            is_untuned: false,
+        }
     }
 }
 
@@ -35,6 +43,9 @@ pub struct Run {
     pub problem: Problem,
     /// With the options that were really used, a remembered winner's included.
     pub selection: Selection,
+    /// Those of the options that the tuner chose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tuned: Vec<String>,
     pub device: Device,
     pub ceilings: Option<Ceilings>,
     pub cache: CacheState,
@@ -147,6 +158,7 @@ impl Run {
         Self {
             problem: *problem,
             selection: selection.clone(),
+            tuned: Vec::new(),
             device: device.clone(),
             ceilings: None,
             cache: settings.cache,
@@ -155,6 +167,21 @@ impl Run {
             figures: None,
             measurement: None,
         }
+    }
+
+    /// The selection before the tuner added to it.
+    pub fn asked(&self) -> Selection {
+        let mut asked = self.selection.clone();
+        asked.options.0.retain(|name, _| !self.tuned.contains(name));
+        asked
+    }
+
+    /// Why a run is right although its error looks too large, if that is so.
+    pub fn caveat(&self) -> Option<&'static str> {
+        let is_large =
+            self.measurement.as_ref()?.error? > 10.0 * super::verify::tolerance_of(self.problem.dtype);
+        (self.status == Status::Ok && is_large)
+            .then_some("a result is near zero, and only its absolute error is small")
     }
 
     /// What no measurement could have given, in a run that was read from a file.
@@ -172,6 +199,13 @@ impl Run {
         let times = self.measurement.iter().flat_map(|of| of.samples_us.iter().chain(&of.step_times_us));
         if !rates.chain(times.copied()).all(|value| is_positive(&value)) {
             Some("a time or a ceiling is not a positive number")
+        } else if self
+            .measurement
+            .iter()
+            .flat_map(|of| of.error)
+            .any(|error| error != 0.0 && !is_positive(&error))
+        {
+            Some("its error is negative or not a number")
         } else if self.status == Status::Ok && (self.time_us().is_none() || self.figures.is_none()) {
             Some("it is marked ok and has no measurement")
         } else if !self.device.is_plausible() {

@@ -110,9 +110,29 @@ fn the_tuner_keeps_set_options_and_its_winner_is_remembered_and_verified() {
     let default = run(examples::h100(), "wt-onepass:rows=4", None);
     let tuned = run(examples::h100(), "wt-onepass:rows=4", Some(600.0));
     assert_eq!(tuned.selection.to_string(), "wt-onepass:rows=4,threads=64");
+    assert_eq!(tuned.asked(), default.selection);
     assert!(tuned.time_us() < default.time_us());
     assert_eq!(tuned.status, Status::Wrong("wrote outside input".into()));
 
     assert_eq!(run(examples::h100(), "wt-onepass:rows=4", None).selection, tuned.selection);
     assert_eq!(run(examples::gpus()[1].clone(), "wt-onepass:rows=4", None).selection, default.selection);
+}
+
+#[test]
+fn gradients_that_cancel_by_chance_are_not_called_wrong() {
+    let mut profiler = Profiler::new(Box::new(CpuBackend::new()), Cache::default());
+    let mut run = |problem: &str, seed| {
+        let settings = Settings { seed, cache: CacheState::Warm, ..Settings::default() };
+        profiler.run(
+            &problem.parse().unwrap(),
+            &Selection::with_defaults("wt-reference"),
+            &settings,
+            &mut drop,
+        )
+    };
+    for seed in 0..40 {
+        assert_eq!(run("wtconv 1x1x14x14 levels=5 dtype=bf16 pass=wgrad", seed).status, Status::Ok);
+    }
+    assert!(run("wtconv 1x2x3x3 levels=6 wavelet=coif3 dtype=f16 pass=wgrad", 0).caveat().is_some());
+    assert!(run("wtconv 1x2x30x30 dtype=f16", 0).caveat().is_none());
 }

@@ -34,7 +34,9 @@ pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Resu
             return Ok(Verdict { error: None, fault: Some(fault) });
         }
         let error = comparison.distance / comparison.norm.max(f64::MIN_POSITIVE);
-        let allowed = tolerance(&expected.problem, operand, wanted.len(), comparison.norm);
+        // Taps that meet only padding have a gradient of exactly zero, and do not count.
+        let checked = wanted.iter().filter(|(_, exact)| *exact != 0.0).count().max(1);
+        let allowed = tolerance(&expected.problem, operand, checked, comparison.norm);
         verdict.error = verdict.error.map(|worst| worst.max(error)).filter(|error| error.is_finite());
         if error > allowed {
             verdict
@@ -74,14 +76,17 @@ fn compare(
     Ok(Comparison { not_finite, distance: squared_distance.sqrt(), norm: squared_norm.sqrt() })
 }
 
-/// The relative error allowed: the stored type's, plus what f32 loses over sums of this length.
-fn tolerance(problem: &Problem, result: &Operand, checked: usize, norm: f64) -> f64 {
-    let of_type = match problem.dtype {
+pub fn tolerance_of(dtype: DType) -> f64 {
+    match dtype {
         DType::F32 => 1e-5,
         DType::Tf32 => 2e-3,
         DType::F16 => 3e-3,
         DType::Bf16 => 2.5e-2,
-    };
+    }
+}
+
+/// The relative error allowed: the stored type's, plus what f32 loses over sums of this length.
+fn tolerance(problem: &Problem, result: &Operand, checked: usize, norm: f64) -> f64 {
     let terms = match result.kind {
         OperandKind::Activation(_) => 1.0,
         _ => problem.input.n as f64 * problem.output().pixels() as f64,
@@ -93,5 +98,5 @@ fn tolerance(problem: &Problem, result: &Operand, checked: usize, norm: f64) -> 
         _ => 0.0,
     };
     let smallness = least_size * (checked as f64).sqrt() / norm.max(f64::MIN_POSITIVE);
-    (of_type + f64::from(f32::EPSILON) / 2.0 * terms.sqrt()) * smallness.max(1.0)
+    (tolerance_of(problem.dtype) + f64::from(f32::EPSILON) / 2.0 * terms.sqrt()) * smallness.max(1.0)
 }

@@ -55,7 +55,7 @@ impl Session {
         let session: Self = ron::from_str(text).map_err(|error| match declared_version(text) {
             Some(version) if version != VERSION => wrong_version(version),
             Some(_) => {
-                format!("it is cut short or damaged ({error}); open another copy, or run its problems again")
+                format!("it is cut short, damaged or from a later release ({error}); open another copy, or update convscope")
             }
             None if text.trim().is_empty() => "it is empty".to_owned(),
             None => {

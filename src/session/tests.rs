@@ -36,6 +36,18 @@ fn the_recording_is_of_verified_runs() {
 }
 
 #[test]
+fn the_gpu_allocated_what_the_recorded_plans_said() {
+    for run in Session::recorded().runs {
+        assert_eq!(
+            run.measurement.unwrap().allocated_bytes,
+            run.figures.unwrap().peak_bytes,
+            "{}",
+            run.problem
+        );
+    }
+}
+
+#[test]
 fn a_file_cut_anywhere_is_refused() {
     let whole = VERSION_1.trim_end();
     for end in (0..whole.len()).step_by(7).filter(|&end| whole.is_char_boundary(end)) {

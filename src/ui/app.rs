@@ -52,7 +52,7 @@ impl App {
         target: Target,
         opened: Option<(PathBuf, Session)>,
     ) -> Self {
-        let mut state = State::new();
+        let mut state = State::new(target.device);
         if let Some((path, session)) = opened {
             state.load(path, session);
             state.plan();
@@ -118,8 +118,8 @@ impl App {
             Command::DismissError => return state.error = None,
             Command::File(request) => return self.files.request(context, request),
             Command::Stop => return self.runner.stop(),
-            Command::Run => return self.runner.want(state.jobs(None, |_| true)),
-            Command::Tune => return self.runner.want(state.jobs(Some(Settings::TUNING_BUDGET_S), |_| true)),
+            Command::Run => return self.run(None),
+            Command::Tune => return self.run(Some(Settings::TUNING_BUDGET_S)),
             Command::ClearOtherRuns => {
                 let (problem, device) = (state.problem, state.device().cloned());
                 return state
@@ -136,12 +136,24 @@ impl App {
             Command::ViewSaved(device) => self.view(Source::Saved(device)),
             Command::ViewRecording => self.view(Source::Recording),
             Command::UseDevice(device) => {
-                (state.machine, state.source, state.error) = (None, Source::Machine, None);
-                self.runner = Runner::start(context, self.launcher, Target { device, ..self.target.clone() });
+                (self.target.device, state.device_choice) = (device, device);
+                self.restart(context, false);
             }
+            Command::RenewCeilings => self.restart(context, true),
         }
         self.state.is_untouched = false;
         self.follow_change();
+    }
+
+    fn run(&mut self, tuning_budget_s: Option<f64>) {
+        self.state.is_untouched = false;
+        self.runner.want(self.state.jobs(tuning_budget_s, |_| true));
+    }
+
+    fn restart(&mut self, context: &Context, renews_ceilings: bool) {
+        (self.state.machine, self.state.source, self.state.error) = (None, Source::Machine, None);
+        self.runner =
+            Runner::start(context, self.launcher, Target { renews_ceilings, ..self.target.clone() });
     }
 
     /// Shows another device's runs, on a problem that it has run if this one is not.

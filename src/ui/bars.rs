@@ -127,6 +127,7 @@ fn device_menu(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
             let open = state.machine.as_ref();
             if let Some(machine) = open {
                 item(ui, &machine.device.name, state.source == Source::Machine, Command::ViewMachine);
+                item(ui, "Measure its ceilings again", false, Command::RenewCeilings);
             }
             let (gpus, is_on_gpu) =
                 open.map_or((1, None), |machine| (machine.gpu_count, Some(machine.device.gpu().is_some())));

@@ -40,12 +40,14 @@ enum Phase {
 
 pub struct Files {
     phase: Phase,
+    /// What the user was about to do when they chose to save first.
+    after_saving: Option<Phase>,
     pub has_system_dialog: bool,
 }
 
 impl Files {
     pub fn new() -> Self {
-        Self { phase: Phase::Idle, has_system_dialog: true }
+        Self { phase: Phase::Idle, after_saving: None, has_system_dialog: true }
     }
 
     pub fn request(&mut self, context: &Context, request: Request) {
@@ -70,7 +72,9 @@ impl Files {
         let before = std::mem::discriminant(&self.phase);
         let mut has_loaded = false;
         self.phase = match std::mem::replace(&mut self.phase, Phase::Idle) {
-            Phase::Idle => Phase::Idle,
+            Phase::Idle => {
+                self.after_saving.take().filter(|_| !state.has_unsaved_runs).unwrap_or(Phase::Idle)
+            }
             Phase::Requested(request) => match (request, state.path.clone()) {
                 (Request::Save, Some(path)) => {
                     use_path(&path, true, state).unwrap_or_else(|error| report(state, error))
@@ -89,7 +93,7 @@ impl Files {
                 dialog(context, |ui| type_path(ui, is_saving, text, error, state))
             }
             Phase::Leaving(next) if state.has_unsaved_runs => {
-                dialog(context, |ui| ask_to_leave(ui, next, state))
+                dialog(context, |ui| ask_to_leave(ui, next, state, &mut self.after_saving))
             }
             Phase::Leaving(next) => {
                 has_loaded = next.is_some();
@@ -210,15 +214,23 @@ fn type_path(
     }
 }
 
-fn ask_to_leave(ui: &mut Ui, next: Option<Box<(PathBuf, Session)>>, state: &mut State) -> Phase {
+fn ask_to_leave(
+    ui: &mut Ui,
+    next: Option<Box<(PathBuf, Session)>>,
+    state: &mut State,
+    after_saving: &mut Option<Phase>,
+) -> Phase {
     ui.heading("This session has unsaved runs");
     ui.label(if next.is_some() { "Opening another one discards them." } else { "Quitting discards them." });
     let buttons = ui.horizontal(|ui| {
-        [ui.add(widgets::primary_button(ui, "Save…")), ui.button("Discard"), ui.button("Cancel")]
+        [ui.add(widgets::primary_button(ui, "Save first")), ui.button("Discard"), ui.button("Cancel")]
             .map(|button| button.clicked())
     });
     match buttons.inner {
-        [true, ..] => Phase::Requested(Request::Save),
+        [true, ..] => {
+            *after_saving = Some(Phase::Leaving(next));
+            Phase::Requested(Request::Save)
+        }
         [.., true] => Phase::Idle,
         [_, is_discarded, _] => {
             state.has_unsaved_runs &= !is_discarded;

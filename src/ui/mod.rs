@@ -40,6 +40,7 @@ enum Command {
     Stop,
     ClearOtherRuns,
     UseDevice(DeviceChoice),
+    RenewCeilings,
     ViewMachine,
     ViewSaved(Device),
     ViewRecording,

@@ -8,6 +8,7 @@ use super::widgets::{self, Marker};
 use crate::algorithms;
 use crate::backend::{CacheState, KernelReport};
 use crate::chart::{self, roofline::Bound};
+use crate::device::DeviceChoice;
 use crate::profile::{Figures, Measurement, Run, Status, quantile};
 use crate::units;
 
@@ -18,7 +19,7 @@ pub fn show(ui: &mut Ui, state: &State) {
         return;
     };
     let run = state.run_of(choice);
-    heading(ui, choice, run);
+    heading(ui, state, choice, run);
     let planned = choice.figures.as_ref().and_then(|figures| figures.as_ref().ok());
     let Some(figures) = run.and_then(|run| run.figures.as_ref()).or(planned) else { return };
 
@@ -37,7 +38,7 @@ pub fn show(ui: &mut Ui, state: &State) {
     steps(ui, Marker::of(ui, &choice.selection.algorithm), figures, measurement);
 }
 
-fn heading(ui: &mut Ui, choice: &Choice, run: Option<&Run>) {
+fn heading(ui: &mut Ui, state: &State, choice: &Choice, run: Option<&Run>) {
     let palette = theme::palette(ui);
     let selection = run.map_or(&choice.selection, |run| &run.selection);
     ui.horizontal(|ui| {
@@ -45,8 +46,12 @@ fn heading(ui: &mut Ui, choice: &Choice, run: Option<&Run>) {
         ui.label(RichText::new(&selection.algorithm).heading().color(palette.strong_text));
         if let Some(run) = run {
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                if ui.button(RichText::new("Copy command").small()).on_hover_text(command(run)).clicked() {
-                    ui.ctx().copy_text(command(run));
+                if ui
+                    .button(RichText::new("Copy command").small())
+                    .on_hover_text(command(state, run))
+                    .clicked()
+                {
+                    ui.ctx().copy_text(command(state, run));
                 }
             });
         }
@@ -57,15 +62,23 @@ fn heading(ui: &mut Ui, choice: &Choice, run: Option<&Run>) {
     match (run, &choice.figures) {
         (Some(run), _) => {
             let is_bad = matches!(run.status, Status::Wrong(_) | Status::Failed(_));
-            ui.colored_label(if is_bad { palette.error } else { palette.strong_text }, chart::verdict(run))
+            ui.colored_label(
+                if is_bad { palette.error } else { palette.strong_text },
+                chart::verdict(run, state.ceilings()),
+            )
         }
         (None, Some(Err(reason))) => ui.label(format!("Does not apply: it {reason}.")),
-        (None, _) => ui.weak("Not measured. Its hollow point is where the roof would let it be."),
+        (None, None) => ui.weak("Waiting for a device."),
+        (None, Some(Ok(_))) => ui.weak("Not measured. Its hollow point is where the roof would let it be."),
     };
 }
 
-fn command(run: &Run) -> String {
-    let device = if run.device.gpu().is_some() { "cuda" } else { "cpu" };
+fn command(state: &State, run: &Run) -> String {
+    let device = match (run.device.gpu(), state.device_choice) {
+        (None, _) => "cpu".to_owned(),
+        (Some(_), choice @ DeviceChoice::Cuda(_)) => format!("{choice} --untuned"),
+        (Some(_), _) => "cuda --untuned".to_owned(),
+    };
     let cache = if run.cache == CacheState::Warm { " --cache warm" } else { "" };
     let seed = if run.seed == 0 { String::new() } else { format!(" --seed {}", run.seed) };
     // A selection from a file may hold anything, and this is meant for a shell.
@@ -88,7 +101,7 @@ fn measured_figures(ui: &mut Ui, state: &State, run: &Run, measurement: &Measure
         let baseline = state.active().find(|(_, choice)| choice.selection.algorithm == name);
         let baseline =
             baseline.and_then(|(_, choice)| state.run_of(choice)).filter(|run| run.status == Status::Ok);
-        if let Some(baseline_us) = baseline.and_then(Run::time_us) {
+        if let Some(baseline_us) = baseline.and_then(Run::time_us).filter(|_| run.status == Status::Ok) {
             widgets::figure(
                 ui,
                 &format!("Speed-up over {name}"),

@@ -54,7 +54,11 @@ impl RunTable {
             }
         });
         if runs.is_empty() {
-            ui.weak("Nothing has been measured on this device yet. Press Run, or switch on Live.");
+            ui.weak(if state.is_live {
+                "Runs appear here as they are measured."
+            } else {
+                "Press Run, or switch on Live."
+            });
             return ui.take_available_space();
         }
 

@@ -40,6 +40,7 @@ impl Worker {
 
     pub fn start(launcher: Launcher, target: Target, stopper: Stopper) -> Result<Self, String> {
         let (connection, machine) = Connection::open(launcher, &target, &stopper)?;
+        let target = Target { renews_ceilings: false, ..target };
         Ok(Self { machine, launcher, target, stopper, connection: Some(connection) })
     }
 
@@ -179,7 +180,7 @@ mod tests {
             std::thread::spawn(move || crate::worker::serve(lines, &mut replies, &Default::default()));
             Ok(None)
         };
-        let target = Target { device: DeviceChoice::Cpu, kernels: None };
+        let target = Target { device: DeviceChoice::Cpu, ..Target::default() };
         let mut worker = Worker::start(dies_once, target, Stopper::default()).unwrap();
         let selection = Selection::with_defaults("wt-onepass");
         let job = Job { problem: "wtconv 1x1x8x8".parse().unwrap(), selection, settings: Default::default() };

@@ -23,6 +23,9 @@ pub struct Target {
     pub device: DeviceChoice,
     /// A folder that stands in for the embedded CUDA sources.
     pub kernels: Option<PathBuf>,
+    /// Whether to measure the ceilings even if they are remembered.
+    #[serde(default)]
+    pub renews_ceilings: bool,
 }
 
 /// What a worker found when it opened its target.

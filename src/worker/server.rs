@@ -42,6 +42,7 @@ fn open(target: &Target, cache: &Cache, slot: &mut Option<Profiler>) -> Result<M
     let backend::Opened { backend, why_no_gpu } =
         backend::open(target.device, target.kernels.as_deref(), cache)?;
     let profiler = slot.insert(Profiler::new(backend, cache.clone()));
+    let ceilings = if target.renews_ceilings { profiler.measure_ceilings() } else { profiler.ceilings() }?;
     let gpu_count = cuda::driver::gpu_count().unwrap_or(0);
-    Ok(Machine { device: profiler.device().clone(), ceilings: profiler.ceilings()?, gpu_count, why_no_gpu })
+    Ok(Machine { device: profiler.device().clone(), ceilings, gpu_count, why_no_gpu })
 }

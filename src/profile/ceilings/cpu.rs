@@ -16,7 +16,7 @@ const REPEATS: usize = 1 << 20;
 
 pub fn measure(backend: &dyn Backend) -> Result<Ceilings, BackendError> {
     let (cache, threads) = (backend.device().cache_bytes, rayon::current_num_threads());
-    let streamed = (8 * cache).clamp(128 << 20, 2 << 30).min(backend.free_bytes()? / 4);
+    let streamed = (8 * cache).clamp(64 << 20, 2 << 30).min(backend.free_bytes()? / 4);
     let stream = |bytes: u64, passes: u64| {
         let length = (bytes as usize / 4 / threads).max(1);
         let kernel = on_every_core(length, move |values| {

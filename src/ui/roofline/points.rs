@@ -66,8 +66,9 @@ pub fn marks<'a>(state: &'a State, ceilings: &Ceilings, flops: Flops, shows_step
     });
 
     let current = state.active().filter_map(|(index, choice)| {
-        let run = state.run_of(choice).filter(is_right);
+        let run = state.run_of(choice).filter(|run| run.measurement.is_some());
         let point = match run {
+            Some(run) if !is_right(&run) => return None,
             Some(run) => Point::measured(run, flops)?,
             None => {
                 Point::modelled(&state.problem, choice.figures.as_ref()?.as_ref().ok()?, ceilings, flops)?
@@ -93,7 +94,7 @@ pub fn show(ui: &Ui, canvas: &mut Canvas, state: &State, marks: &[Mark<'_>], com
             let response = ui.interact(area, ui.scope_id().with(("point", number)), Sense::click());
             response
                 .widget_info(|| egui::WidgetInfo::labeled(egui::accesskit::Role::Button, true, mark.name()));
-            match (response.on_hover_ui(|ui| tooltip(ui, mark)).clicked(), &mark.kind) {
+            match (response.on_hover_ui(|ui| tooltip(ui, state, mark)).clicked(), &mark.kind) {
                 (true, Kind::Current(index, _)) => commands.push(Command::Focus(*index)),
                 (true, Kind::Earlier(run)) => commands.push(Command::Revisit(Box::new((*run).clone()))),
                 _ => {}
@@ -131,11 +132,11 @@ fn paint(ui: &Ui, canvas: &mut Canvas, state: &State, mark: &Mark<'_>) {
     }
 }
 
-fn tooltip(ui: &mut Ui, mark: &Mark<'_>) {
+fn tooltip(ui: &mut Ui, state: &State, mark: &Mark<'_>) {
     ui.set_width(260.0);
     widgets::title(ui, &mark.name());
     if let Kind::Earlier(run) | Kind::Current(_, Some(run)) = mark.kind {
-        ui.label(crate::chart::verdict(run));
+        ui.label(crate::chart::verdict(run, state.ceilings()));
         widgets::figure(ui, "Time", run.time_us().map(units::time).unwrap_or_default());
     }
     widgets::figure(ui, "Throughput", units::rate(mark.point.flops_per_s, "FLOP"));

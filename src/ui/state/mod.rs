@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use crate::algorithms::{self, Selection};
 use crate::backend::CacheState;
-use crate::device::{Ceilings, Device};
+use crate::device::{Ceilings, Device, DeviceChoice};
 use crate::problem::Problem;
 use crate::profile::{Figures, Run, Settings};
 use crate::session::Session;
@@ -34,9 +34,12 @@ pub struct State {
     pub choices: Vec<Choice>,
     /// The position of the choice whose run the panel describes.
     pub focus: usize,
+    /// A run that was picked from the table, and is shown in place of later ones like it.
+    picked: Option<Run>,
     pub cache: CacheState,
     pub is_live: bool,
     pub source: Source,
+    pub device_choice: DeviceChoice,
     /// `None` until the worker has opened its device.
     pub machine: Option<Machine>,
     /// The session's runs on every device, oldest first.
@@ -49,11 +52,13 @@ pub struct State {
 }
 
 impl State {
-    pub fn new() -> Self {
+    pub fn new(device_choice: DeviceChoice) -> Self {
         let mut state = Self {
             problem: CPU_START.parse().expect("the starting problem is valid"),
             choices: Choice::all(&[]),
             focus: usize::MAX,
+            picked: None,
+            device_choice,
             cache: CacheState::default(),
             is_live: true,
             source: Source::Machine,
@@ -102,19 +107,20 @@ impl State {
         };
         // A failure to repeat a run does not undo its measurement.
         self.runs.retain(|old| !is_repeated(old) || (old.measurement.is_some() && run.measurement.is_none()));
+        self.picked.take_if(|picked| picked.selection.algorithm == run.selection.algorithm);
         self.runs.push(run);
         self.has_unsaved_runs |= !self.is_untouched;
     }
 
     pub fn revisit(&mut self, run: &Run) {
-        (self.problem, self.cache) = (run.problem, run.cache);
+        (self.problem, self.cache, self.picked) = (run.problem, run.cache, Some(run.clone()));
         let is_its = |choice: &Choice| choice.selection.algorithm == run.selection.algorithm;
         let showing = self.choices.iter().position(|choice| self.run_of(choice) == Some(run));
         self.focus = showing.or(self.choices.iter().position(is_its)).unwrap_or(self.choices.len());
         match self.choices.get_mut(self.focus) {
             Some(choice) if showing.is_some() => choice.is_enabled = true,
-            Some(choice) => *choice = Choice::new(run.selection.clone(), true),
-            None => self.choices.push(Choice::new(run.selection.clone(), true)),
+            Some(choice) => *choice = Choice::new(run.asked(), true),
+            None => self.choices.push(Choice::new(run.asked(), true)),
         }
     }
 
@@ -127,7 +133,8 @@ impl State {
                 .map(|device| choice.selection.plan(&problem, device).map(|plan| Figures::of(&plan)));
         }
         if self.active().all(|(index, _)| index != self.focus) {
-            self.focus = self.active().last().map_or(usize::MAX, |(index, _)| index);
+            let last = self.active().next_back().map(|(index, _)| index);
+            self.focus = last.unwrap_or(usize::MAX);
         }
     }
 
@@ -152,24 +159,23 @@ impl State {
     }
 
     /// The choices that are meant for the problem, with their positions.
-    pub fn listed(&self) -> impl Iterator<Item = (usize, &Choice)> {
+    pub fn listed(&self) -> impl DoubleEndedIterator<Item = (usize, &Choice)> {
         self.choices.iter().enumerate().filter(|(_, choice)| {
             let algorithm = algorithms::find(&choice.selection.algorithm);
             algorithm.is_none_or(|algorithm| algorithm.operators.contains(&self.problem.operator.name()))
         })
     }
 
-    pub fn active(&self) -> impl Iterator<Item = (usize, &Choice)> {
+    pub fn active(&self) -> impl DoubleEndedIterator<Item = (usize, &Choice)> {
         self.listed().filter(|(_, choice)| choice.is_enabled)
     }
 
-    /// The latest run of this choice on the problem.
+    /// This choice's run on the problem: the picked one, or the latest that was measured, or the latest.
     pub fn run_of(&self, choice: &Choice) -> Option<&Run> {
         let is_current = |run: &&Run| (run.problem, run.cache) == (self.problem, self.cache);
-        self.shown_runs()
-            .rev()
-            .filter(is_current)
-            .find(|run| choice.selection.can_be_tuned_to(&run.selection))
+        let is_its = |run: &&Run| run.selection == choice.selection || run.asked() == choice.selection;
+        let its_runs = self.shown_runs().filter(is_current).filter(is_its);
+        its_runs.max_by_key(|run| (self.picked.as_ref() == Some(run), run.measurement.is_some()))
     }
 
     pub fn focused(&self) -> Option<&Choice> {
@@ -185,14 +191,14 @@ impl State {
         }
     }
 
-    /// One for each active choice that applies and that `is_wanted`.
+    /// One for each active choice that applies and that `is_wanted`. Baselines, the slowest, come last.
     pub fn jobs(&self, tuning_budget_s: Option<f64>, is_wanted: impl Fn(&Choice) -> bool) -> Vec<Job> {
         let settings = Settings { cache: self.cache, tuning_budget_s, ..Settings::default() };
         let job =
             |selection: &Selection| Job { problem: self.problem, selection: selection.clone(), settings };
         let applies =
             |choice: &&Choice| self.why_not_runnable().is_none() && matches!(choice.figures, Some(Ok(_)));
-        let choices = self.active().map(|(_, choice)| choice).filter(applies);
+        let choices = self.active().rev().map(|(_, choice)| choice).filter(applies);
         choices.filter(|choice| is_wanted(choice)).map(|choice| job(&choice.selection)).collect()
     }
 }

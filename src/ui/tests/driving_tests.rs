@@ -2,7 +2,7 @@ use egui::{Key, Modifiers, Pos2};
 use egui_kittest::kittest::Queryable;
 
 use super::{Window, click, enter, open_small, settle};
-use crate::profile::Status;
+use crate::profile::{Run, Status};
 
 const SIZE: [f32; 2] = [1280.0, 720.0];
 const ALGORITHMS: [&str; 3] = ["wt-reference", "wt-fused", "wt-onepass"];
@@ -115,4 +115,48 @@ fn the_window_is_idle_when_nothing_changes() {
     let mut window = open_small(SIZE);
     click(&mut window, "Steps");
     assert!(window.try_run().is_ok());
+}
+
+#[test]
+fn each_choice_shows_its_own_run_and_a_wrong_one_has_no_point() {
+    let mut window = open_small(SIZE);
+    let state = &mut window.state_mut().state;
+    let default = state.run_of(state.focused().unwrap()).unwrap().clone();
+    let by_hand = Run { selection: "wt-onepass:rows=4".parse().unwrap(), ..default.clone() };
+    let failed = Run { status: Status::Failed("no memory".into()), measurement: None, ..default.clone() };
+    let tuned = Run {
+        selection: "wt-onepass:rows=8".parse().unwrap(),
+        tuned: vec!["rows".into()],
+        ..default.clone()
+    };
+    for (added, shown) in [(&by_hand, &default), (&failed, &default), (&tuned, &tuned)] {
+        state.add(added.clone());
+        assert_eq!(state.run_of(state.focused().unwrap()), Some(shown));
+    }
+    for picked in [&by_hand, &failed, &default] {
+        state.revisit(picked);
+        assert_eq!(state.run_of(state.focused().unwrap()), Some(picked));
+    }
+
+    state.add(Run { status: Status::Wrong("by far".into()), ..default });
+    state.plan();
+    window.run_steps(2);
+    window.get_by_label("Wrong: by far.");
+    assert!(
+        ["wt-onepass, m", "Speed-up"].iter().all(|label| window.query_by_label_contains(label).is_none())
+    );
+}
+
+#[test]
+fn saving_first_goes_on_to_open() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mine.ron");
+    let mut window = open_small(SIZE);
+    press(&mut window, Key::O);
+    enter(&mut window, "Path", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sessions/version-1.ron"));
+    click(&mut window, "Save first");
+    enter(&mut window, "Path", path.to_str().unwrap());
+    window.run_steps(3);
+    assert!(path.is_file());
+    window.get_by_label("version-1.ron");
 }

@@ -23,7 +23,7 @@ fn open(device: DeviceChoice, size: [f32; 2], pixels_per_point: f32) -> Window {
         .with_pixels_per_point(pixels_per_point)
         .with_context_setup(theme::install);
     let mut window = builder.build_eframe(|creation| {
-        App::new(&creation.egui_ctx, Worker::THREAD, Target { device, kernels: None }, None)
+        App::new(&creation.egui_ctx, Worker::THREAD, Target { device, ..Target::default() }, None)
     });
     window.state_mut().files.has_system_dialog = false;
     window
