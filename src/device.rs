@@ -68,6 +68,18 @@ pub struct Ceilings {
     pub launch_us: f64,
 }
 
+impl Ceilings {
+    pub fn best_of(self, other: Self) -> Self {
+        Self {
+            dram_bytes_per_s: self.dram_bytes_per_s.max(other.dram_bytes_per_s),
+            cache_bytes_per_s: self.cache_bytes_per_s.max(other.cache_bytes_per_s),
+            f32_flops_per_s: self.f32_flops_per_s.max(other.f32_flops_per_s),
+            tensor_flops_per_s: self.tensor_flops_per_s.zip(other.tensor_flops_per_s).map(|(a, b)| a.max(b)),
+            launch_us: self.launch_us.min(other.launch_us),
+        }
+    }
+}
+
 /// The value of `--device`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum DeviceChoice {

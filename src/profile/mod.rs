@@ -24,6 +24,8 @@ use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::units;
 
+const CEILING_MEASUREMENTS: usize = 3;
+
 pub struct Profiler {
     backend: Box<dyn Backend>,
     cache: Cache,
@@ -47,16 +49,28 @@ impl Profiler {
         self.has_faulted
     }
 
-    /// The remembered ceilings, or else newly measured ones.
+    /// The remembered ceilings. A busy device gives low ones, so they are the best of its first few uses.
     pub fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
-        self.ceilings = self.ceilings.or_else(|| self.cache.load("ceilings", &self.ceilings_key()));
-        self.ceilings.map_or_else(|| self.measure_ceilings(), Ok)
+        if let Some(ceilings) = self.ceilings {
+            return Ok(ceilings);
+        }
+        match self.cache.load::<(Ceilings, usize)>("ceilings", &self.ceilings_key()) {
+            Some((best, CEILING_MEASUREMENTS..)) => Ok(*self.ceilings.insert(best)),
+            earlier => self.improve_ceilings(earlier),
+        }
     }
 
+    /// Forgets the remembered ceilings.
     pub fn measure_ceilings(&mut self) -> Result<Ceilings, BackendError> {
-        let ceilings = ceilings::measure(self.backend.as_ref())?;
-        self.cache.store("ceilings", &self.ceilings_key(), &ceilings);
-        Ok(*self.ceilings.insert(ceilings))
+        self.improve_ceilings(None)
+    }
+
+    fn improve_ceilings(&mut self, earlier: Option<(Ceilings, usize)>) -> Result<Ceilings, BackendError> {
+        let measured = ceilings::measure(self.backend.as_ref())?;
+        let (best, count) =
+            earlier.map_or((measured, 1), |(best, count)| (best.best_of(measured), count + 1));
+        self.cache.store("ceilings", &self.ceilings_key(), &(best, count));
+        Ok(*self.ceilings.insert(best))
     }
 
     pub fn run(

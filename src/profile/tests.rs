@@ -38,8 +38,8 @@ fn verification_finds_what_is_wrong_in_a_sampled_problem() {
     assert!(unwritten.error.is_none() && unwritten.fault.unwrap().starts_with("1 of the 2359296 values"));
 }
 
-/// Plans as an H100, and takes as long as its first kernel's blocks are large.
-struct FewerThreadsAreFaster(Device);
+/// Plans as an H100, and takes as long as its first kernel's blocks are large, times a slowness.
+struct FewerThreadsAreFaster(Device, f64);
 
 impl Backend for FewerThreadsAreFaster {
     fn device(&self) -> &Device {
@@ -51,7 +51,7 @@ impl Backend for FewerThreadsAreFaster {
     }
 
     fn load<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn LoadedPlan + 'a>, BackendError> {
-        Ok(Box::new(Timed(threads(plan) as f64)))
+        Ok(Box::new(Timed(threads(plan) as f64 * self.1)))
     }
 }
 
@@ -92,12 +92,23 @@ impl LoadedPlan for Timed {
 }
 
 #[test]
+fn ceilings_from_a_busy_moment_are_replaced_and_then_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let launch_us = |slowness| {
+        let backend = Box::new(FewerThreadsAreFaster(examples::h100(), slowness));
+        Profiler::new(backend, Cache { folder: Some(folder.path().into()) }).ceilings().unwrap().launch_us
+            / 256.0
+    };
+    assert_eq!([5.0, 2.0, 3.0, 1.0].map(launch_us), [5.0, 2.0, 2.0, 2.0]);
+}
+
+#[test]
 fn the_tuner_keeps_set_options_and_its_winner_is_remembered_and_verified() {
     let folder = tempfile::tempdir().unwrap();
     let problem = "wtconv 8x64x128x128".parse().unwrap();
     let run = |device: Device, selection: &str, tuning_budget_s| {
         let mut profiler = Profiler::new(
-            Box::new(FewerThreadsAreFaster(device)),
+            Box::new(FewerThreadsAreFaster(device, 1.0)),
             Cache { folder: Some(folder.path().into()) },
         );
         profiler.run(
@@ -133,6 +144,8 @@ fn gradients_that_cancel_by_chance_are_not_called_wrong() {
     for seed in 0..40 {
         assert_eq!(run("wtconv 1x1x14x14 levels=5 dtype=bf16 pass=wgrad", seed).status, Status::Ok);
     }
+    let few_taps = "wtconv 1x5x32x14 k=7 levels=6 bias=false dtype=f16 layout=nhwc pass=train";
+    assert_eq!(run(few_taps, 0).status, Status::Ok);
     assert!(run("wtconv 1x2x3x3 levels=6 wavelet=coif3 dtype=f16 pass=wgrad", 0).caveat().is_some());
     assert!(run("wtconv 1x2x30x30 dtype=f16", 0).caveat().is_none());
 }

@@ -10,7 +10,7 @@ use crate::tensor::DType;
 
 const VALUES_PER_READ: usize = 1 << 22;
 /// Fewer values than this may all be near zero by chance, which would magnify their rounding.
-const FEW_VALUES: usize = 16;
+const FEW_VALUES: usize = 64;
 
 pub struct Verdict {
     /// ‖result − reference‖ / ‖reference‖ of the worst result; `None` when that is not finite.

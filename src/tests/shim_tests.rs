@@ -31,5 +31,5 @@ fn every_option_value_matches_the_reference() {
 #[test]
 #[ignore = "needs g++"]
 fn seeded_cases_match_the_reference() {
-    check_all(cases::seeded(60));
+    check_all(cases::seeded(100));
 }
