@@ -37,6 +37,9 @@ pub fn menus(ui: &mut Ui, state: &State, runner: &Runner, commands: &mut Vec<Com
         widgets::title(ui, "convscope");
         ui.menu_button("File", |ui| {
             for (name, shortcut, request) in FILE_MENU {
+                if request == Request::Quit {
+                    typed_path_items(ui, commands);
+                }
                 let button = Button::new(name).shortcut_text(ui.ctx().format_shortcut(&shortcut));
                 commands.extend(ui.add(button).clicked().then_some(Command::File(request)));
             }
@@ -49,6 +52,14 @@ pub fn menus(ui: &mut Ui, state: &State, runner: &Runner, commands: &mut Vec<Com
             device_menu(ui, state, commands);
         });
     });
+}
+
+fn typed_path_items(ui: &mut Ui, commands: &mut Vec<Command>) {
+    ui.separator();
+    for (name, is_saving) in [("Open a typed path…", false), ("Save to a typed path…", true)] {
+        commands.extend(ui.button(name).clicked().then_some(Command::File(Request::Type { is_saving })));
+    }
+    ui.separator();
 }
 
 fn theme_menu(ui: &mut Ui) {

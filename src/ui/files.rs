@@ -18,16 +18,20 @@ pub enum Request {
     Open,
     Save,
     SaveAs,
+    /// By a typed path, even where there is a dialog.
+    Type {
+        is_saving: bool,
+    },
     Quit,
 }
 
 enum Phase {
     Idle,
     Requested(Request),
+    /// The answer comes with how long the dialog was open.
     Choosing {
         is_saving: bool,
-        since: Instant,
-        answer: Receiver<Option<PathBuf>>,
+        answer: Receiver<(Option<PathBuf>, Duration)>,
     },
     Typing {
         is_saving: bool,
@@ -79,15 +83,16 @@ impl Files {
                 (Request::Save, Some(path)) => {
                     use_path(&path, true, state).unwrap_or_else(|error| report(state, error))
                 }
+                (Request::Type { is_saving }, _) => typing(is_saving, state),
                 _ => self.ask_for_path(context, request != Request::Open, state),
             },
-            Phase::Choosing { is_saving, since, answer } => match answer.try_recv() {
-                Err(mpsc::TryRecvError::Empty) => Phase::Choosing { is_saving, since, answer },
-                Ok(Some(path)) => {
+            Phase::Choosing { is_saving, answer } => match answer.try_recv() {
+                Err(mpsc::TryRecvError::Empty) => Phase::Choosing { is_saving, answer },
+                Ok((Some(path), _)) => {
                     use_path(&path, is_saving, state).unwrap_or_else(|error| report(state, error))
                 }
-                Ok(None) if since.elapsed() > QUICKEST_CANCEL => Phase::Idle,
-                Ok(None) | Err(mpsc::TryRecvError::Disconnected) => typing(is_saving, state),
+                Ok((None, open_for)) if open_for > QUICKEST_CANCEL => Phase::Idle,
+                Ok((None, _)) | Err(mpsc::TryRecvError::Disconnected) => typing(is_saving, state),
             },
             Phase::Typing { is_saving, text, error } => {
                 dialog(context, |ui| type_path(ui, is_saving, text, error, state))
@@ -117,14 +122,13 @@ impl Files {
         let ((sender, answer), context) = (mpsc::channel(), context.clone());
         std::thread::spawn(move || {
             let dialog = rfd::FileDialog::new().add_filter("Session", &["ron"]);
-            let _ = sender.send(if is_saving {
-                dialog.set_file_name("session.ron").save_file()
-            } else {
-                dialog.pick_file()
-            });
+            let since = Instant::now();
+            let path =
+                if is_saving { dialog.set_file_name("session.ron").save_file() } else { dialog.pick_file() };
+            let _ = sender.send((path, since.elapsed()));
             context.request_repaint();
         });
-        Phase::Choosing { is_saving, since: Instant::now(), answer }
+        Phase::Choosing { is_saving, answer }
     }
 }
 
@@ -188,7 +192,7 @@ fn type_path(
     match &error {
         Some(error) => ui.colored_label(theme::palette(ui).error, error),
         None if replaces => ui.colored_label(theme::palette(ui).warning, "A file of this name exists."),
-        None => ui.weak("No file dialog was found on this system, so type the path."),
+        None => ui.weak("Type the file's path, which may start with ~/."),
     };
     let verb = if replaces {
         "Replace"

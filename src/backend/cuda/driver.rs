@@ -18,9 +18,7 @@ pub fn version() -> Result<(u32, u32), BackendError> {
     let is_present =
         unsafe { sys::is_culib_present() && sys::cuDriverGetVersion(&mut version) == CUresult::CUDA_SUCCESS };
     match (version as u32 / 1000, version as u32 % 1000 / 10) {
-        _ if !is_present => {
-            Err(unavailable("no NVIDIA driver was found: install one to use a GPU, or choose the CPU"))
-        }
+        _ if !is_present => Err(unavailable("no NVIDIA driver was found: install one to use a GPU")),
         (major @ ..OLDEST_MAJOR, minor) => Err(unavailable(&format!(
             "the NVIDIA driver supports CUDA {major}.{minor} and {OLDEST_MAJOR}.0 is needed: update the driver"
         ))),

@@ -152,7 +152,8 @@ fn saving_first_goes_on_to_open() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("mine.ron");
     let mut window = open_small(SIZE);
-    press(&mut window, Key::O);
+    click(&mut window, "File");
+    click(&mut window, "Open a typed path…");
     enter(&mut window, "Path", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sessions/version-1.ron"));
     click(&mut window, "Save first");
     enter(&mut window, "Path", path.to_str().unwrap());
