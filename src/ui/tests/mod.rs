@@ -54,7 +54,8 @@ fn click(window: &mut Window, label: &str) {
         egui_kittest::kittest::NodeT::accesskit_node(node).role() != Role::Label
     };
     window.get_all_by_label(label).find(is_control).unwrap().click();
-    window.run_steps(3);
+    // Enough for the command to be carried out, and for a dialog that it opens to be laid out.
+    window.run_steps(5);
 }
 
 /// Replaces the text of a field and presses Enter.
