@@ -36,11 +36,7 @@ impl Point {
     /// Where a plan would be if it reached the roof.
     pub fn modelled(problem: &Problem, figures: &Figures, ceilings: &Ceilings, flops: Flops) -> Option<Self> {
         let bound = Bound::of(figures, ceilings);
-        Self::new(
-            flops.of(problem, figures),
-            figures.traffic_bytes(),
-            bound.memory_us.max(bound.arithmetic_us),
-        )
+        Self::new(flops.of(problem, figures), figures.traffic_bytes(), bound.time_us())
     }
 
     /// Each step that does arithmetic, by what it executes.
@@ -69,6 +65,11 @@ pub struct Bound {
 }
 
 impl Bound {
+    /// The time at the roof.
+    pub fn time_us(&self) -> f64 {
+        self.memory_us.max(self.arithmetic_us)
+    }
+
     pub fn of(figures: &Figures, ceilings: &Ceilings) -> Self {
         Self {
             memory_us: figures.traffic_bytes() as f64 / ceilings.dram_bytes_per_s * 1e6,

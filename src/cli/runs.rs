@@ -84,7 +84,7 @@ fn table(runs: &[Run]) -> String {
         let row = row(run, Format::Table);
         let figures = [
             row.time_us.map(units::time),
-            row.time_us.map(|time_us| units::rate(row.flops as f64 / time_us * 1e6, "FLOP")),
+            run.flops_per_s().map(|rate| units::rate(rate, "FLOP")),
             row.bytes_model.map(units::bytes),
             row.peak_bytes.map(units::bytes),
             row.error.map(|error| format!("{error:.1e}")),

@@ -215,6 +215,11 @@ impl Run {
         }
     }
 
+    /// The definition's arithmetic over the median time.
+    pub fn flops_per_s(&self) -> Option<f64> {
+        Some(self.problem.flops() as f64 / self.time_us()? * 1e6)
+    }
+
     /// The median time of the whole pipeline.
     pub fn time_us(&self) -> Option<f64> {
         quantile(&self.measurement.as_ref()?.samples_us, 0.5)

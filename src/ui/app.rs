@@ -9,7 +9,7 @@ use super::problem_editor::ProblemEditor;
 use super::roofline::Roofline;
 use super::run_table::RunTable;
 use super::runner::{Event, Runner};
-use super::state::{RECORDING, Source, State};
+use super::state::{Source, State};
 use super::{Command, algorithm_list, bars, run_panel, theme};
 use crate::profile::Settings;
 use crate::session::Session;
@@ -20,7 +20,7 @@ pub struct App {
     pub runner: Runner,
     pub files: Files,
     launcher: Launcher,
-    target: Target,
+    kernels: Option<PathBuf>,
     editor: ProblemEditor,
     roofline: Roofline,
     table: RunTable,
@@ -62,7 +62,7 @@ impl App {
             runner: Runner::start(context, launcher, target.clone()),
             files: Files::new(),
             launcher,
-            target,
+            kernels: target.kernels,
             editor: ProblemEditor::default(),
             roofline: Roofline::default(),
             table: RunTable::default(),
@@ -136,7 +136,7 @@ impl App {
             Command::ViewSaved(device) => self.view(Source::Saved(device)),
             Command::ViewRecording => self.view(Source::Recording),
             Command::UseDevice(device) => {
-                (self.target.device, state.device_choice) = (device, device);
+                state.device_choice = device;
                 self.restart(context, false);
             }
             Command::RenewCeilings => self.restart(context, true),
@@ -152,8 +152,9 @@ impl App {
 
     fn restart(&mut self, context: &Context, renews_ceilings: bool) {
         (self.state.machine, self.state.source, self.state.error) = (None, Source::Machine, None);
-        self.runner =
-            Runner::start(context, self.launcher, Target { renews_ceilings, ..self.target.clone() });
+        let target =
+            Target { device: self.state.device_choice, kernels: self.kernels.clone(), renews_ceilings };
+        self.runner = Runner::start(context, self.launcher, target);
     }
 
     /// Shows another device's runs, on a problem that it has run if this one is not.
@@ -161,8 +162,10 @@ impl App {
         let state = &mut self.state;
         state.source = source;
         if state.shown_runs().all(|run| run.problem != state.problem) {
-            let recorded = RECORDING.runs.first().filter(|_| state.source == Source::Recording);
-            let usual = recorded.or(state.shown_runs().next_back());
+            let usual = match state.source {
+                Source::Recording => state.shown_runs().next(),
+                Source::Machine | Source::Saved(_) => state.shown_runs().next_back(),
+            };
             (state.problem, state.cache) =
                 usual.map_or((state.problem, state.cache), |run| (run.problem, run.cache));
         }

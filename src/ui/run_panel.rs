@@ -95,7 +95,11 @@ fn measured_figures(ui: &mut Ui, state: &State, run: &Run, measurement: &Measure
     };
     widgets::figure(ui, &format!("Time, median of {}", measurement.samples_us.len()), units::time(time_us));
     widgets::figure(ui, "Quartiles", format!("{} to {}", units::time(low), units::time(high)));
-    widgets::figure(ui, "Throughput", units::rate(run.problem.flops() as f64 / time_us * 1e6, "FLOP"));
+    widgets::figure(
+        ui,
+        "Throughput",
+        run.flops_per_s().map(|rate| units::rate(rate, "FLOP")).unwrap_or_default(),
+    );
     let baseline_of = |name: &&str| algorithms::find(name)?.baseline;
     for name in std::iter::successors(baseline_of(&run.selection.algorithm.as_str()), baseline_of) {
         let baseline = state.active().find(|(_, choice)| choice.selection.algorithm == name);
@@ -119,7 +123,7 @@ fn modelled_figures(ui: &mut Ui, state: &State, figures: &Figures) {
     widgets::figure(ui, "Traffic over input size", format!("{}×", units::figure(inputs)));
     widgets::figure(ui, "Arithmetic executed", units::count(figures.executed_flops() as f64, "FLOP"));
     if let Some(bound) = state.ceilings().map(|ceilings| Bound::of(figures, &ceilings)) {
-        widgets::figure(ui, "Time at the roof", units::time(bound.memory_us.max(bound.arithmetic_us)));
+        widgets::figure(ui, "Time at the roof", units::time(bound.time_us()));
     }
     widgets::figure(ui, "Workspace", units::bytes(figures.workspace_bytes));
     widgets::figure(ui, "Peak memory", units::bytes(figures.peak_bytes));

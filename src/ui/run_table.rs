@@ -19,7 +19,7 @@ const MIB: f64 = (1 << 20) as f64;
 const TEXT_COLUMNS: [&str; 2] = ["Algorithm", "Problem"];
 const FIGURES: [Figure; 4] = [
     ("Time, µs", 68.0, Run::time_us),
-    ("GFLOP/s", 68.0, |run| Some(run.problem.flops() as f64 / run.time_us()? / 1e3)),
+    ("GFLOP/s", 68.0, |run| Some(run.flops_per_s()? / 1e9)),
     ("Modelled MiB", 96.0, |run| Some(run.figures.as_ref()?.traffic_bytes() as f64 / MIB)),
     ("Error", 58.0, |run| run.measurement.as_ref()?.error),
 ];
