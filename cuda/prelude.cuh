@@ -16,6 +16,9 @@ struct BFloat {
     unsigned short bits;
 };
 
+template <class A, class B> constexpr bool IS_SAME = false;
+template <class A> constexpr bool IS_SAME<A, A> = true;
+
 #include <ptx.cuh>
 
 constexpr int WARP = 32;
@@ -41,14 +44,16 @@ template <int FIRST, int END, class Body> INLINE void for_each_index(Body body) 
     }
 }
 
+template <bool IS_FIRST, class First, class Second> struct Choice {
+    using Type = First;
+};
+template <class First, class Second> struct Choice<false, First, Second> {
+    using Type = Second;
+};
+template <bool IS_FIRST, class First, class Second> using Either = typename Choice<IS_FIRST, First, Second>::Type;
+
 // The type for counting up to COUNT: dividing in 32 bits is several times faster than in 64.
-template <bool IS_SMALL> struct CounterOf {
-    using Type = unsigned;
-};
-template <> struct CounterOf<false> {
-    using Type = Offset;
-};
-template <Offset COUNT> using Counter = typename CounterOf<(COUNT < Offset(1) << 31)>::Type;
+template <Offset COUNT> using Counter = Either<(COUNT < Offset(1) << 31), unsigned, Offset>;
 
 INLINE Offset grid_thread() { return Offset(blockIdx.x) * blockDim.x + threadIdx.x; }
 
@@ -75,6 +80,40 @@ template <class T, int COUNT> struct Packed {
             words.at[0] = source->bits;
         else
             words = *reinterpret_cast<const decltype(words)*>(source);
+    }
+
+    INLINE void write(T* target) const {
+        if constexpr (sizeof(T) * COUNT == 2)
+            target->bits = words.at[0];
+        else
+            *reinterpret_cast<decltype(words)*>(target) = words;
+    }
+
+    // The PART values from `first` on.
+    template <int PART> INLINE Packed<T, PART> part(int first) const {
+        Packed<T, PART> part;
+        UNROLL for (int i = 0; i < ceil_div(int(sizeof(T)) * PART, 4); i++)
+            part.words.at[i] = words.at[first * sizeof(T) / 4 + i] >> first * sizeof(T) % 4 * 8;
+        return part;
+    }
+
+    // Sets the values from `first` on, which must be zero.
+    template <int PART> INLINE void insert(int first, const Packed<T, PART>& part) {
+        UNROLL for (int i = 0; i < ceil_div(int(sizeof(T)) * PART, 4); i++)
+            words.at[first * sizeof(T) / 4 + i] |= part.words.at[i] << first * sizeof(T) % 4 * 8;
+    }
+
+    static INLINE Packed of(const float* values) {
+        Packed packed;
+        UNROLL for (int i = 0; i < ceil_div(int(sizeof(T)) * COUNT, 4); i++) {
+            if constexpr (sizeof(T) == 4)
+                packed.words.at[i] = __float_as_uint(values[i]);
+            else if constexpr (COUNT == 1)
+                packed.words.at[i] = narrow<T>(values[0]).bits;
+            else
+                packed.words.at[i] = narrow_pair<T>(values[2 * i], values[2 * i + 1]);
+        }
+        return packed;
     }
 
     INLINE float operator[](int i) const {

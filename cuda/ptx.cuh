@@ -1,5 +1,5 @@
-// Everything that only a GPU compiler understands, each behind a named function. The test shim
-// replaces this file with C++ twins.
+// What only a GPU compiler understands, each behind a named function. The test shim replaces this file,
+// and those in ptx/, with C++ twins.
 #pragma once
 
 #define KERNEL extern "C" __global__ void
@@ -27,8 +27,26 @@ INLINE unsigned short float_to_bfloat(float value) {
 #endif
 }
 
+// Two values of a 16-bit type in one word.
+template <class T> INLINE unsigned narrow_pair(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+    unsigned word;
+    if constexpr (IS_SAME<T, Half>)
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    else
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+#else
+    constexpr auto narrow_one = IS_SAME<T, Half> ? float_to_half : float_to_bfloat;
+    return narrow_one(low) | unsigned(narrow_one(high)) << 16;
+#endif
+}
+
 // The value of the lane whose number differs from this one's in the bits of `mask`. The whole warp calls it.
-INLINE float exchange_with_lane(float value, int mask) { return __shfl_xor_sync(~0u, value, mask); }
+template <class T> INLINE T exchange_with_lane(T value, int mask) { return __shfl_xor_sync(~0u, value, mask); }
+
+// A barrier for the whole block that its warps may reach at different places in the code.
+INLINE void meet_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
 // Reads 16 bytes from L2, whatever L1 holds, and folds them into one word.
 INLINE unsigned read_from_l2(const void* source) {
@@ -39,25 +57,10 @@ INLINE unsigned read_from_l2(const void* source) {
     return a ^ b ^ c ^ d;
 }
 
-// A warp's sums += a * b on tensor cores, for f16 matrices of 16x16 and 16x8.
-INLINE void multiply_16x8x16(float (&sums)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
-#else
-    UNROLL for (int half = 0; half < 2; half++) {
-        asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
-                     "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-                     : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-                     : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(b[half]));
-    }
-#endif
-}
-
-// The block's shared memory, `Launch::shared_bytes` long and aligned for any vector.
+// The block's shared memory, `Launch::shared_bytes` long and aligned for any vector or swizzle.
 template <class T> INLINE T* shared_memory() {
-    extern __shared__ __align__(128) unsigned char shared_bytes[];
+    extern __shared__ __align__(1024) unsigned char shared_bytes[];
     return reinterpret_cast<T*>(shared_bytes);
 }
+
+INLINE unsigned shared_address(const void* pointer) { return unsigned(__cvta_generic_to_shared(pointer)); }

@@ -26,6 +26,28 @@ pub struct Gpu {
     pub shared_bytes_per_multiprocessor: usize,
     /// The most that one block may ask for.
     pub shared_bytes_per_block: usize,
+    #[serde(default)]
+    pub libraries: Libraries,
+}
+
+/// Which of NVIDIA's optional libraries are installed beside a GPU.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Libraries {
+    pub has_cublas: bool,
+    pub has_cudnn: bool,
+}
+
+// Installing a library makes no new device, neither in comparisons nor in the keys of what is remembered.
+impl PartialEq for Libraries {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl std::fmt::Debug for Libraries {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Device {
@@ -150,6 +172,7 @@ pub mod examples {
             threads_per_multiprocessor: threads,
             shared_bytes_per_multiprocessor: shared_kib << 10,
             shared_bytes_per_block: (shared_kib - reserved_kib) << 10,
+            libraries: Default::default(),
         };
         Device {
             name: name.into(),

@@ -27,6 +27,21 @@ pub fn bytes(count: u64) -> String {
     }
 }
 
+/// Reads `4096`, `64 MiB` or `1.5GB`. A bare `K`, `M`, `G` or `T` is a power of 1024.
+pub fn parse_bytes(text: &str) -> Result<u64, &'static str> {
+    let text = text.trim().to_lowercase();
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let power = |prefix: &str| ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
+    let (base, prefix) = match (unit.trim().strip_suffix("ib"), unit.trim().strip_suffix('b')) {
+        (None, Some(prefix)) => (1000_f64, prefix),
+        (prefix, _) => (1024.0, prefix.unwrap_or(unit.trim())),
+    };
+    let size =
+        number.parse::<f64>().ok().zip(power(prefix)).map(|(number, power)| number * base.powi(power as i32));
+    size.map(|bytes| bytes as u64).ok_or("give a size such as 0, 64MiB or 1.5GB")
+}
+
 /// `rate(3.04e12, "B")` is `3.04 TB/s`.
 pub fn rate(per_s: f64, unit: &str) -> String {
     count(per_s, unit) + "/s"
@@ -55,6 +70,13 @@ mod tests {
     fn figures_keep_three_digits() {
         let figures = [0.0, 2.5e-7, 0.01234, 1.0, 9.996, 99.94, 123.4, 12345.6].map(figure);
         assert_eq!(figures, ["0", "2.50e-7", "0.0123", "1.00", "10.0", "99.9", "123", "12346"]);
+    }
+
+    #[test]
+    fn sizes_are_read_with_either_kind_of_prefix() {
+        let sizes = ["0", "512b", "64 MiB", "2k", "1.5GB"].map(parse_bytes);
+        assert_eq!(sizes, [0, 512, 64 << 20, 2048, 1_500_000_000].map(Ok));
+        assert!(["", "-1", "MiB", "1.2.3", "5 lots", "nan"].iter().all(|text| parse_bytes(text).is_err()));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 // Micro-kernels that each do only the one thing whose greatest rate they measure. Their results go to
 // `target` so that the compiler cannot drop the work.
+#include <ptx/mma.cuh>
+#include <ptx/wgmma.cuh>
 
 struct Arguments {
     const float* source;
@@ -42,18 +44,37 @@ KERNEL multiply_f32(const Arguments arguments) {
     arguments.target[grid_thread()] = sums[0];
 }
 
-// CHAINS x REPEATS products of 16x16 by 16x8 a warp.
+// Pairs of f16 between -1 and 1: tensor cores draw less power, and so run faster, on zeros.
+INLINE unsigned some_pair(const float* source) { return __float_as_uint(*source) & 0xbbffbbff; }
+
+// CHAINS x REPEATS products of 16x16 by 16x8 a warp, with the fastest instruction that the card has.
 KERNEL multiply_tensor(const Arguments arguments) {
-    // Pairs of f16 between -1 and 1: tensor cores draw less power, and so run faster, on zeros.
-    const unsigned pair = __float_as_uint(arguments.source[threadIdx.x]) & 0xbbffbbff;
-    const unsigned a[4] = {pair, pair ^ 1, pair ^ 2, pair ^ 3}, b[2] = {pair ^ 4, pair ^ 5};
-    float sums[CHAINS][4] = {};
+    const unsigned pair = some_pair(arguments.source + threadIdx.x), a[4] = {pair, pair ^ 1, pair ^ 2, pair ^ 3};
+    float sums[4 * CHAINS] = {};
+#if __CUDA_ARCH__ == 900
+    unsigned* const lines = shared_memory<unsigned>();
+    for (int i = threadIdx.x; i < 8 * CHAINS * 128 / 4; i += blockDim.x)
+        lines[i] = some_pair(arguments.source + i);
+    publish_shared();
+    __syncthreads();
+    prepare_products();
+#pragma unroll 4
+    for (int repeat = 0; repeat < REPEATS; repeat++)
+        start_multiplying<Half, 8 * CHAINS>(sums, a, describe_lines<128>(lines));
+    group_products();
+    wait_for_products<0>();
+    UNROLL for (float& sum : sums)
+        pin(sum);
+#else
+    const unsigned b[2] = {pair ^ 4, pair ^ 5};
+    load<4 * CHAINS, 1>(sums, arguments.source + threadIdx.x);
 #pragma unroll 4
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-        UNROLL for (auto& sum : sums)
-            multiply_16x8x16(sum, a, b);
+        UNROLL for (int chain = 0; chain < CHAINS; chain++)
+            multiply_16x8<Half>(sums + 4 * chain, a, b);
     }
+#endif
     UNROLL for (int i = 1; i < 4 * CHAINS; i++)
-        sums[0][0] += sums[i / 4][i % 4];
-    arguments.target[grid_thread()] = sums[0][0];
+        sums[0] += sums[i];
+    arguments.target[grid_thread()] = sums[0];
 }

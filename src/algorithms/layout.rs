@@ -12,7 +12,7 @@ const THREADS: usize = 256;
 /// Has `build` add its steps for activations in NCHW, whatever the problem's layout.
 pub fn in_nchw(
     plan: &mut PlanBuilder<'_>,
-    build: fn(&mut PlanBuilder<'_>) -> Result<(), Unsupported>,
+    build: impl FnOnce(&mut PlanBuilder<'_>) -> Result<(), Unsupported>,
 ) -> Result<(), Unsupported> {
     let mut results = Vec::new();
     for operand in plan.problem.operands() {
@@ -58,6 +58,7 @@ fn transpose(
             blocks: plan.problem.input.n * rows.div_ceil(TILE) * columns.div_ceil(TILE),
             threads: THREADS,
             shared_bytes: 4 * TILE * (TILE + 1),
+            tensor_maps: Vec::new(),
             arguments: vec![Some(source), Some(target)],
         })
     } else {

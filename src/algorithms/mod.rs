@@ -1,11 +1,17 @@
 //! The algorithms. Each turns a problem into a plan, and is one line of [`REGISTRY`].
 
+mod correlation;
+mod cudnn;
 mod direct;
+mod im2col;
+mod im2win;
 mod layout;
 mod planewise;
+mod product;
 mod pyramid;
 mod selection;
 mod staged;
+mod winograd;
 mod wt_fused;
 mod wt_onepass;
 mod wt_reference;
@@ -15,9 +21,20 @@ pub use selection::Selection;
 use crate::device::Device;
 use crate::plan::{OptionSpec, Options, Plan, PlanBuilder};
 use crate::problem::Problem;
+use crate::units;
 
-pub const REGISTRY: &[Algorithm] =
-    &[wt_reference::ALGORITHM, wt_fused::ALGORITHM, wt_onepass::ALGORITHM, direct::ALGORITHM];
+pub const REGISTRY: &[Algorithm] = &[
+    wt_reference::ALGORITHM,
+    wt_fused::ALGORITHM,
+    wt_onepass::ALGORITHM,
+    direct::ALGORITHM,
+    im2col::ALGORITHM,
+    im2win::ALGORITHM,
+    winograd::WITH_2X2,
+    winograd::WITH_4X4,
+    winograd::FOR_WEIGHTS,
+    cudnn::ALGORITHM,
+];
 
 pub struct Algorithm {
     pub name: &'static str,
@@ -30,7 +47,7 @@ pub struct Algorithm {
     pub switches: &'static [OptionSpec],
     /// Options that change only the speed. The tuner searches them.
     pub tuning: &'static [OptionSpec],
-    /// Adds the steps, for activations in NCHW.
+    /// Adds the steps.
     build: fn(&mut PlanBuilder<'_>) -> Result<(), Unsupported>,
 }
 
@@ -54,7 +71,13 @@ impl Algorithm {
         self.switches.iter().chain(self.tuning)
     }
 
-    pub fn plan(&self, problem: &Problem, device: &Device, options: &Options) -> Result<Plan, Unsupported> {
+    pub fn plan(
+        &self,
+        problem: &Problem,
+        device: &Device,
+        options: &Options,
+        workspace_limit: Option<u64>,
+    ) -> Result<Plan, Unsupported> {
         if !self.operators.contains(&problem.operator.name()) {
             return Err(Unsupported(format!(
                 "computes {}, not {}",
@@ -62,8 +85,16 @@ impl Algorithm {
                 problem.operator.name()
             )));
         }
-        let mut builder = PlanBuilder::new(problem, device, options);
-        layout::in_nchw(&mut builder, self.build)?;
-        Ok(builder.finish())
+        let mut builder = PlanBuilder::new(problem, device, options, workspace_limit);
+        (self.build)(&mut builder)?;
+        let plan = builder.finish();
+        match (plan.arena().bytes, workspace_limit) {
+            (need, Some(limit)) if need > limit => Err(Unsupported(format!(
+                "needs {} of workspace, and the limit is {}",
+                units::bytes(need),
+                units::bytes(limit)
+            ))),
+            _ => Ok(plan),
+        }
     }
 }

@@ -30,9 +30,18 @@ impl Selection {
     }
 
     pub fn plan(&self, problem: &Problem, device: &Device) -> Result<Plan, Unsupported> {
+        self.plan_within(problem, device, None)
+    }
+
+    pub fn plan_within(
+        &self,
+        problem: &Problem,
+        device: &Device,
+        workspace_limit: Option<u64>,
+    ) -> Result<Plan, Unsupported> {
         let algorithm = super::find(&self.algorithm)
             .ok_or_else(|| Unsupported("is not in this version of convscope".into()))?;
-        algorithm.plan(problem, device, &self.options)
+        algorithm.plan(problem, device, &self.options, workspace_limit)
     }
 }
 

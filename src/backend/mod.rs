@@ -62,8 +62,15 @@ pub trait LoadedPlan {
     /// What was asked of the allocator for this plan, guard bands aside.
     fn allocated_bytes(&self) -> u64;
 
-    /// What the compiler made of a step's kernel; `None` for a host function.
-    fn kernel_report(&self, step: usize) -> Option<KernelReport>;
+    /// What the compiler made of a step's kernel; `None` for any other step.
+    fn kernel_report(&self, _step: usize) -> Option<KernelReport> {
+        None
+    }
+
+    /// What a library chose for a step that has been executed; `None` for any other step.
+    fn library_report(&self, _step: usize) -> Option<LibraryReport> {
+        None
+    }
 }
 
 /// Whether the last-level cache is cleared before each timed execution.
@@ -97,12 +104,23 @@ pub struct KernelReport {
     pub blocks_per_multiprocessor: usize,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LibraryReport {
+    pub step: usize,
+    pub engine: String,
+    /// Beyond the plan's.
+    pub workspace_bytes: u64,
+}
+
 /// Each message names the cause and, where there is one, the remedy.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum BackendError {
     /// A driver, library or device is missing.
     #[error("{0}")]
     Unavailable(String),
+    /// A library has no way to do a step. Like an algorithm's reason, this continues "it".
+    #[error("it {0}")]
+    Unsupported(String),
     #[error("{0}")]
     Compile(String),
     #[error("{0}")]

@@ -1,8 +1,10 @@
 //! The roofline: arithmetic intensity against throughput, under a device's ceilings.
 
 use crate::device::{Ceilings, Device};
+use crate::plan::Unit;
 use crate::problem::Problem;
 use crate::profile::{Figures, Run, StepFigures};
+use crate::tensor::DType;
 use crate::units;
 
 /// Which arithmetic counts.
@@ -35,7 +37,7 @@ impl Point {
 
     /// Where a plan would be if it reached the roof.
     pub fn modelled(problem: &Problem, figures: &Figures, ceilings: &Ceilings, flops: Flops) -> Option<Self> {
-        let bound = Bound::of(figures, ceilings);
+        let bound = Bound::of(problem, figures, ceilings);
         Self::new(flops.of(problem, figures), figures.traffic_bytes(), bound.time_us())
     }
 
@@ -70,10 +72,20 @@ impl Bound {
         self.memory_us.max(self.arithmetic_us)
     }
 
-    pub fn of(figures: &Figures, ceilings: &Ceilings) -> Self {
+    pub fn of(problem: &Problem, figures: &Figures, ceilings: &Ceilings) -> Self {
+        let tensor = ceilings.tensor_flops_per_s.unwrap_or(ceilings.f32_flops_per_s);
+        let peak = |unit| match (unit, problem.dtype) {
+            (Unit::Scalar, _) | (Unit::Unknown, DType::F32) => ceilings.f32_flops_per_s,
+            (Unit::TensorTf32, _) | (Unit::Unknown, DType::Tf32) => tensor / 2.0,
+            (Unit::Tensor | Unit::Unknown, _) => tensor,
+        };
         Self {
             memory_us: figures.traffic_bytes() as f64 / ceilings.dram_bytes_per_s * 1e6,
-            arithmetic_us: figures.executed_flops() as f64 / ceilings.f32_flops_per_s * 1e6,
+            arithmetic_us: figures
+                .steps
+                .iter()
+                .map(|step| step.executed_flops as f64 / peak(step.unit) * 1e6)
+                .sum(),
         }
     }
 }
@@ -105,7 +117,7 @@ pub fn roofs(device: &Device, ceilings: &Ceilings) -> Vec<Roof> {
         roof(device.cache_name(), cache, highest, true, false),
     ];
     roofs.push(match ceilings.tensor_flops_per_s {
-        Some(tensor) => roof("Tensor cores (mma.sync)", cache, tensor, false, false),
+        Some(tensor) => roof("Tensor cores, f16", cache, tensor, false, false),
         // It only joins the cache's slope to the peak.
         None => Roof { label: String::new(), ..roof("", cache, peak, false, false) },
     });

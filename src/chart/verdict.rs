@@ -2,7 +2,9 @@
 
 use super::roofline::Bound;
 use crate::device::Ceilings;
+use crate::plan::Unit;
 use crate::profile::{Run, Status};
+use crate::tensor::DType;
 use crate::units;
 
 /// Below this share of both roofs, neither is what limits a run.
@@ -24,10 +26,12 @@ pub fn verdict(run: &Run, ceilings: Option<Ceilings>) -> String {
 
 fn limit(run: &Run, ceilings: Ceilings) -> Option<String> {
     let (figures, time_us) = (run.figures.as_ref()?, run.time_us()?);
-    let bound = Bound::of(figures, &ceilings);
+    let bound = Bound::of(&run.problem, figures, &ceilings);
     let (memory, arithmetic) = (bound.memory_us / time_us, bound.arithmetic_us / time_us);
     let bandwidth = format!("{:.0}% of DRAM bandwidth", 100.0 * memory);
-    let peak = format!("{:.0}% of the f32 peak", 100.0 * arithmetic);
+    let is_scalar = |unit| unit == Unit::Scalar || (unit == Unit::Unknown && run.problem.dtype == DType::F32);
+    let units = if figures.steps.iter().all(|step| is_scalar(step.unit)) { "f32" } else { "tensor cores'" };
+    let peak = format!("{:.0}% of the {units} peak", 100.0 * arithmetic);
     let moving = match figures.traffic_bytes() as f64 / figures.minimum_bytes.max(1) as f64 {
         ..1.05 => "moving only the minimum".to_owned(),
         excess => format!("moving {excess:.1} times the minimum"),
@@ -36,6 +40,10 @@ fn limit(run: &Run, ceilings: Ceilings) -> Option<String> {
         format!(
             "Launch-bound: an empty step takes {}. A larger problem says more.",
             units::time(ceilings.launch_us)
+        )
+    } else if !figures.is_known() {
+        format!(
+            "A library's own kernels. By the definition's traffic and arithmetic: {bandwidth} and {peak}."
         )
     } else if memory > 1.0 {
         format!("Served from cache: its modelled traffic would be {bandwidth}, {moving}.")
@@ -59,8 +67,13 @@ mod tests {
     /// On a device that moves a byte or does ten FLOPs each microsecond.
     fn verdict_of(bytes: u64, flops: u64, time_us: f64) -> String {
         let (problem, selection) = ("wtconv 1x1x4x4".parse().unwrap(), Selection::with_defaults("any"));
-        let step =
-            StepFigures { name: String::new(), read_bytes: bytes, written_bytes: 0, executed_flops: flops };
+        let step = StepFigures {
+            name: String::new(),
+            read_bytes: bytes,
+            written_bytes: 0,
+            executed_flops: flops,
+            unit: Unit::Scalar,
+        };
         let run = Run {
             ceilings: Some(Ceilings {
                 dram_bytes_per_s: 1e6,
@@ -81,6 +94,8 @@ mod tests {
                 allocated_bytes: 0,
                 step_times_us: vec![],
                 kernels: vec![],
+                libraries: vec![],
+                largest_error: None,
             }),
             ..Run::unmeasured(&problem, &selection, &examples::cpu(), &Settings::default(), Status::Ok)
         };

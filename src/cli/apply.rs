@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, TargetArgs};
+use super::{Failure, LimitArgs, TargetArgs};
 use crate::algorithms::Selection;
 use crate::problem::Problem;
 use crate::profile;
@@ -25,6 +25,8 @@ pub struct Arguments {
     #[arg(long)]
     out: PathBuf,
     #[command(flatten)]
+    limit: LimitArgs,
+    #[command(flatten)]
     target: TargetArgs,
 }
 
@@ -32,7 +34,7 @@ pub fn apply(arguments: &Arguments) -> Result<(), Failure> {
     let problem: Problem = arguments.problem.join(" ").parse()?;
     super::keep_apart(&arguments.tensors, &arguments.out)?;
     let backend = arguments.target.open()?;
-    let plan = arguments.algo.plan(&problem, backend.device());
+    let plan = arguments.algo.plan_within(&problem, backend.device(), arguments.limit.workspace_limit);
     let plan =
         plan.map_err(|reason| Failure::Usage(format!("{} does not apply: it {reason}", arguments.algo)))?;
     let given = tensors::read_given(&arguments.tensors, &problem)?;

@@ -5,14 +5,14 @@ use serde::Serialize;
 
 use super::Failure;
 use super::output::{self, Format};
-use crate::backend::cuda::{Nvrtc, driver};
+use crate::backend::cuda::{Nvrtc, driver, libraries};
 use crate::backend::{self, BackendError};
 use crate::cache::Cache;
 use crate::device::DeviceChoice;
 use crate::profile::Profiler;
 use crate::units;
 
-/// The NVRTC to look for when there is no driver to ask.
+/// The libraries to look for when there is no driver to ask.
 const NEWEST_CUDA: u32 = 13;
 
 #[derive(Args)]
@@ -34,7 +34,8 @@ struct Finding {
 
 pub fn doctor(arguments: &Arguments) -> Result<(), Failure> {
     let (cache, driver) = (Cache::of_user(), driver::version());
-    let nvrtc = Nvrtc::find(driver.as_ref().map_or(NEWEST_CUDA, |(major, _)| *major));
+    let major = driver.as_ref().map_or(NEWEST_CUDA, |(major, _)| *major);
+    let nvrtc = Nvrtc::find(major);
     let device = |choice: DeviceChoice| (choice.to_string(), describe(choice, &cache, arguments.measure));
 
     let mut parts = vec![device(DeviceChoice::Cpu)];
@@ -47,6 +48,9 @@ pub fn doctor(arguments: &Arguments) -> Result<(), Failure> {
         "NVRTC".into(),
         nvrtc.map(|nvrtc| format!("{}.{} at {}", nvrtc.version.0, nvrtc.version.1, nvrtc.path.display())),
     ));
+    for (name, wanted) in [("cuBLAS", libraries::CUBLAS), ("cuDNN", libraries::CUDNN)] {
+        parts.push((name.into(), wanted.find(major).map(|path| path.display().to_string())));
+    }
     let no_folder = || BackendError::Unavailable("there is no cache folder: set CONVSCOPE_CACHE_DIR".into());
     parts.push((
         "cache".into(),

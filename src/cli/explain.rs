@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::output::{self, Format};
 use super::runs::OptionsField;
-use super::{Failure, TargetArgs, run};
+use super::{Failure, LimitArgs, TargetArgs, run};
 use crate::algorithms::{Selection, Unsupported};
 use crate::device::Device;
 use crate::problem::Problem;
@@ -22,6 +22,8 @@ pub struct Arguments {
     algo: Vec<Selection>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    limit: LimitArgs,
     #[command(flatten)]
     target: TargetArgs,
 }
@@ -58,7 +60,9 @@ pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
     for problem in problems {
         problem.notes().iter().for_each(|note| output::note(note));
         for selection in Selection::or_all_for(&arguments.algo, &problem) {
-            let figures = selection.plan(&problem, &device).map(|plan| Figures::of(&plan));
+            let figures = selection
+                .plan_within(&problem, &device, arguments.limit.workspace_limit)
+                .map(|plan| Figures::of(&plan));
             explanations.push(Explanation { problem, selection, figures });
         }
     }
@@ -93,6 +97,7 @@ fn heading(problem: &Problem, device: &Device) -> String {
 impl Explanation {
     fn row<'a>(&'a self, device: &'a Device, format: Format) -> Row<'a> {
         let (figures, field) = (self.figures.as_ref().ok(), self.problem.receptive_field());
+        let known = figures.filter(|figures| figures.is_known());
         Row {
             problem: self.problem.to_string(),
             algorithm: &self.selection.algorithm,
@@ -101,10 +106,10 @@ impl Explanation {
             supported: figures.is_some(),
             reason: self.figures.as_ref().err().map(|unsupported| unsupported.0.as_str()),
             flops: self.problem.flops(),
-            flops_executed: figures.map(Figures::executed_flops),
-            bytes_model: figures.map(Figures::traffic_bytes),
-            workspace_bytes: figures.map(|figures| figures.workspace_bytes),
-            peak_bytes: figures.map(|figures| figures.peak_bytes),
+            flops_executed: known.map(Figures::executed_flops),
+            bytes_model: known.map(Figures::traffic_bytes),
+            workspace_bytes: known.map(|figures| figures.workspace_bytes),
+            peak_bytes: known.map(|figures| figures.peak_bytes),
             parameters: self.problem.parameter_count(),
             receptive_field_rows: field.y,
             receptive_field_columns: field.x,
@@ -116,6 +121,12 @@ impl Explanation {
             Ok(figures) => figures,
             Err(reason) => return format!("{} does not apply: it {reason}\n", self.selection),
         };
+        if !figures.is_known() {
+            return format!(
+                "{}: its kernels and its workspace are known only once it has run\n",
+                self.selection
+            );
+        }
         let in_inputs = |bytes: u64| format!("{:.2} N", bytes as f64 / self.problem.input_bytes() as f64);
         let steps = figures.steps.iter().map(|step| {
             let (read, written) = (units::bytes(step.read_bytes), units::bytes(step.written_bytes));

@@ -86,6 +86,13 @@ impl TargetArgs {
     }
 }
 
+#[derive(Args)]
+struct LimitArgs {
+    /// The most workspace that an algorithm may take, such as 0, 64MiB or 1.5GB [default: no limit]
+    #[arg(long, value_name = "SIZE", value_parser = crate::units::parse_bytes, allow_hyphen_values = true)]
+    workspace_limit: Option<u64>,
+}
+
 /// Refuses to write results over the file that they are computed from.
 fn keep_apart(source: &Path, target: &Path) -> Result<(), Failure> {
     match [source, target].map(|path| path.canonicalize().ok()) {

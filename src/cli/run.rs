@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::output::{self, Format};
-use super::{Failure, TargetArgs, note_fallback, runs};
+use super::{Failure, LimitArgs, TargetArgs, note_fallback, runs};
 use crate::algorithms::Selection;
 use crate::backend::CacheState;
 use crate::problem::{Pass, Problem, Suite, SuiteError, Variation, parse_dtype, parse_layout, parse_pass};
@@ -19,7 +19,7 @@ pub struct Arguments {
     /// Each in quotes, such as "wtconv 64x96x56x56 levels=5"
     #[arg(required_unless_present = "suite", value_name = "PROBLEM")]
     problems: Vec<String>,
-    /// A built-in suite (wtconv, depthwise7) or a file of problems; repeatable
+    /// A built-in suite (im2win, vgg-e, wtconv, depthwise7) or a file of problems; repeatable
     #[arg(long, value_name = "NAME|FILE")]
     suite: Vec<PathBuf>,
     /// An algorithm and its options, such as wt-fused:scales=off; repeatable [default: all that apply]
@@ -57,6 +57,8 @@ pub struct Arguments {
     save: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    limit: LimitArgs,
     #[command(flatten)]
     target: TargetArgs,
 }
@@ -115,6 +117,7 @@ fn jobs(arguments: &Arguments) -> Result<Vec<Job>, Failure> {
         seed: arguments.seed,
         tuning_budget_s,
         is_untuned: arguments.untuned,
+        workspace_limit: arguments.limit.workspace_limit,
         ..Settings::default()
     };
     let mut jobs = Vec::new();

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Failure;
 use super::output::{self, Format};
 use crate::plan::Options;
-use crate::profile::{Figures, Run, quantile};
+use crate::profile::{Figures, Measurement, Run, quantile};
 use crate::units;
 
 /// Scripts rely on these names.
@@ -30,6 +30,9 @@ struct Row<'a> {
     peak_bytes: Option<u64>,
     allocated_bytes: Option<u64>,
     dram_ceiling_bytes_per_s: Option<f64>,
+    largest_error: Option<f64>,
+    effective_flops_per_s: Option<f64>,
+    engine: Option<String>,
 }
 
 /// An object in JSON, and `name=value,…` in CSV, which cannot nest.
@@ -54,6 +57,7 @@ pub fn print(runs: &[Run], format: Format) -> Result<(), Failure> {
 
 fn row(run: &Run, format: Format) -> Row<'_> {
     let (figures, measurement) = (run.figures.as_ref(), run.measurement.as_ref());
+    let known = figures.filter(|figures| figures.is_known());
     let time = |share| quantile(&measurement?.samples_us, share);
     Row {
         problem: run.problem.to_string(),
@@ -68,13 +72,16 @@ fn row(run: &Run, format: Format) -> Row<'_> {
         time_q3_us: time(0.75),
         error: measurement.and_then(|measurement| measurement.error),
         flops: run.problem.flops(),
-        flops_executed: figures.map(Figures::executed_flops),
-        bytes_model: figures.map(Figures::traffic_bytes),
+        flops_executed: known.map(Figures::executed_flops),
+        bytes_model: known.map(Figures::traffic_bytes),
         bytes_measured: None,
         workspace_bytes: figures.map(|figures| figures.workspace_bytes),
         peak_bytes: figures.map(|figures| figures.peak_bytes),
         allocated_bytes: measurement.map(|measurement| measurement.allocated_bytes),
         dram_ceiling_bytes_per_s: run.ceilings.map(|ceilings| ceilings.dram_bytes_per_s),
+        largest_error: measurement.and_then(|measurement| measurement.largest_error),
+        effective_flops_per_s: run.flops_per_s(),
+        engine: measurement.and_then(Measurement::engines),
     }
 }
 
@@ -84,20 +91,24 @@ fn table(runs: &[Run]) -> String {
         let row = row(run, Format::Table);
         let figures = [
             row.time_us.map(units::time),
-            run.flops_per_s().map(|rate| units::rate(rate, "FLOP")),
+            row.effective_flops_per_s.map(|rate| units::rate(rate, "FLOP")),
+            row.flops_executed.map(|flops| units::count(flops as f64, "FLOP")),
             row.bytes_model.map(units::bytes),
+            row.workspace_bytes.map(units::bytes),
             row.peak_bytes.map(units::bytes),
             row.error.map(|error| format!("{error:.1e}")),
+            row.largest_error.map(|error| format!("{error:.1e}")),
         ];
-        let status = row
-            .reason
-            .or(run.caveat())
-            .map_or(row.status.to_owned(), |reason| format!("{}: {reason}", row.status));
+        let remark = row.reason.or(run.caveat()).or(row.engine.as_deref());
+        let status = remark.map_or(row.status.to_owned(), |remark| format!("{}: {remark}", row.status));
         let figures = figures.map(|figure| figure.unwrap_or_else(|| "-".into()));
         [run.selection.to_string()].into_iter().chain(figures).chain([status]).collect()
     };
     let Run { problem, device, cache, .. } = &runs[0];
-    let headings = ["algorithm", "time", "throughput", "modelled traffic", "peak memory", "error", ""];
+    let headings = [
+        "algorithm", "time", "effective", "executed", "modelled traffic", "workspace", "peak memory",
+        "error", "largest", "",
+    ];
     format!(
         "{problem}  ({}, {} cache)\n{}",
         device.name,

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Access, Action, Buffer, BufferId, Options, Plan, Role, Step};
+use super::{Access, Action, Buffer, BufferId, Options, Plan, Role, Step, Unit};
 use crate::device::Device;
 use crate::problem::Problem;
 use crate::tensor::DType;
 
+#[derive(Clone)]
 pub struct PlanBuilder<'a> {
     pub problem: &'a Problem,
     pub device: &'a Device,
@@ -17,8 +18,13 @@ pub struct PlanBuilder<'a> {
 
 impl<'a> PlanBuilder<'a> {
     /// Starts a plan that holds the problem's operands and no steps.
-    pub fn new(problem: &'a Problem, device: &'a Device, options: &'a Options) -> Self {
-        let plan = Plan { buffers: Vec::new(), steps: Vec::new() };
+    pub fn new(
+        problem: &'a Problem,
+        device: &'a Device,
+        options: &'a Options,
+        workspace_limit: Option<u64>,
+    ) -> Self {
+        let plan = Plan { buffers: Vec::new(), steps: Vec::new(), error_growth: 1.0, workspace_limit };
         let mut builder = Self { problem, device, options, plan, operands: HashMap::new() };
         for operand in problem.operands() {
             let (name, elements) = (operand.name.clone(), operand.elements());
@@ -64,11 +70,43 @@ impl<'a> PlanBuilder<'a> {
         action: Action,
     ) {
         let [reads, writes] = [reads, writes].map(|ids| ids.iter().map(|&id| self.whole(id)).collect());
-        self.push(Step { name: name.into(), reads, writes, flops, action });
+        self.push(Step { name: name.into(), reads, writes, flops, unit: Unit::Scalar, action });
     }
 
     pub fn push(&mut self, step: Step) {
         self.plan.steps.push(step);
+    }
+
+    pub fn allow_error_growth(&mut self, factor: f64) {
+        self.plan.error_growth = self.plan.error_growth.max(factor);
+    }
+
+    /// Builds the first of the variants that keeps within the workspace limit, or else the smallest. If
+    /// none can be built, the error is the first one's.
+    pub fn first_that_fits<V, E>(
+        &mut self,
+        variants: impl IntoIterator<Item = V>,
+        build: impl Fn(&mut Self, V) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut smallest, mut outcome): (Option<(u64, Self)>, _) = (None, Ok(()));
+        for variant in variants {
+            let mut trial = self.clone();
+            if let Err(error) = build(&mut trial, variant) {
+                outcome = outcome.and(Err(error));
+                continue;
+            }
+            let bytes = trial.plan.arena().bytes;
+            if smallest.as_ref().is_none_or(|(least, _)| bytes < *least) {
+                smallest = Some((bytes, trial));
+            }
+            if self.plan.workspace_limit.is_none_or(|limit| bytes <= limit) {
+                break;
+            }
+        }
+        smallest.map_or(outcome, |(_, trial)| {
+            *self = trial;
+            Ok(())
+        })
     }
 
     pub fn finish(self) -> Plan {

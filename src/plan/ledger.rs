@@ -82,7 +82,7 @@ mod tests {
     fn a_chain_reuses_the_memory_of_finished_buffers() {
         let problem = "conv 1x1x16x16 out=1 k=1".parse().unwrap();
         let (device, options) = (examples::cpu(), Options::default());
-        let mut builder = PlanBuilder::new(&problem, &device, &options);
+        let mut builder = PlanBuilder::new(&problem, &device, &options, None);
         let [a, b, c] = [512, 256, 384].map(|elements| builder.workspace("link", DType::F32, elements));
         let chain = [builder.operand(names::INPUT), a, b, c, builder.operand(names::OUTPUT)];
         for link in chain.windows(2) {

@@ -2,18 +2,25 @@
 //! and traffic, workspace and peak memory are all read from it.
 
 mod builder;
+mod constant;
 mod launch;
 mod ledger;
+pub mod library;
 mod options;
 
 pub use builder::PlanBuilder;
-pub(crate) use launch::constants;
-pub use launch::{Constant, Kernel, Launch};
+pub(crate) use constant::constants;
+pub use constant::{Constant, Constants};
+pub use launch::{Kernel, Launch, TensorMap};
 pub use ledger::Arena;
+pub use library::LibraryCall;
 pub use options::{OptionSpec, Options};
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use crate::device::Gpu;
 use crate::problem::Operand;
 use crate::tensor::{DType, Values, ValuesMut};
 
@@ -21,6 +28,10 @@ use crate::tensor::{DType, Values, ValuesMut};
 pub struct Plan {
     pub buffers: Vec<Buffer>,
     pub steps: Vec<Step>,
+    /// How many times the usual rounding error its way of computing may give.
+    pub error_growth: f64,
+    /// In bytes, for the arena and for what libraries take beside it.
+    pub workspace_limit: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -44,7 +55,7 @@ pub enum Role {
     Zeros,
 }
 
-/// One kernel launch or host function. No step both reads and writes one buffer.
+/// One kernel launch, library call or host function. Only a library both reads and writes one buffer.
 #[derive(Clone)]
 pub struct Step {
     pub name: String,
@@ -52,7 +63,38 @@ pub struct Step {
     pub writes: Vec<Access>,
     /// The arithmetic that it executes, which may differ from the definition's.
     pub flops: u64,
+    pub unit: Unit,
     pub action: Action,
+}
+
+/// What does a step's arithmetic. Sessions store this.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Unit {
+    /// A CPU's cores or a GPU's CUDA cores.
+    #[default]
+    Scalar,
+    /// Tensor cores, on values of 16 bits.
+    Tensor,
+    /// Tensor cores on TF32, at half that rate.
+    TensorTf32,
+    /// A library's own choice. The step's traffic and arithmetic are then only those of the definition.
+    Unknown,
+}
+
+impl Unit {
+    pub fn is_scalar(&self) -> bool {
+        *self == Self::Scalar
+    }
+
+    /// The fastest that a GPU may use for products of this type.
+    pub fn for_products(dtype: DType, gpu: Gpu) -> Self {
+        match dtype {
+            DType::F16 => Self::Tensor,
+            DType::Bf16 if gpu.sm >= 80 => Self::Tensor,
+            DType::Tf32 if gpu.sm >= 80 => Self::TensorTf32,
+            _ => Self::Scalar,
+        }
+    }
 }
 
 /// How much of a buffer a step moves between DRAM and the chip.
@@ -65,6 +107,7 @@ pub struct Access {
 #[derive(Clone)]
 pub enum Action {
     Launch(Launch),
+    Library(LibraryCall),
     Host(HostFunction),
 }
 
@@ -88,11 +131,17 @@ impl Plan {
         &self.buffers[id.0]
     }
 
-    /// One for each step of a GPU's plan, and none in a CPU's.
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
         self.steps.iter().filter_map(|step| match &step.action {
             Action::Launch(launch) => Some(launch),
-            Action::Host(_) => None,
+            Action::Library(_) | Action::Host(_) => None,
+        })
+    }
+
+    pub fn library_calls(&self) -> impl Iterator<Item = &LibraryCall> {
+        self.steps.iter().filter_map(|step| match &step.action {
+            Action::Library(call) => Some(call),
+            Action::Launch(_) | Action::Host(_) => None,
         })
     }
 

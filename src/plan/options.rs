@@ -37,6 +37,11 @@ impl Options {
         self.get(spec) == "on"
     }
 
+    /// `None` for a word such as `auto`.
+    pub fn number(&self, spec: &OptionSpec) -> Option<usize> {
+        self.get(spec).parse().ok()
+    }
+
     pub fn set(&mut self, spec: &OptionSpec, value: &str) {
         if value == spec.values[0] {
             self.0.remove(spec.name);

@@ -1,6 +1,6 @@
 //! What follows from a problem alone, whatever computes it.
 
-use super::{Operator, Pass, Problem, Wavelet};
+use super::{Operand, OperandKind, Operator, Pass, Problem, Wavelet};
 use crate::tensor::Pair;
 
 impl Problem {
@@ -18,6 +18,16 @@ impl Problem {
             }
         };
         if self.pass == Pass::Train { 3 * forward } else { forward }
+    }
+
+    /// About how many products one value of this result sums.
+    pub fn terms(&self, result: &Operand) -> u64 {
+        let terms = match (result.kind, self.operator) {
+            (OperandKind::Activation(_), Operator::WtConv(_)) => 1,
+            (OperandKind::Activation(shape), _) => self.parameters()[0].elements() / shape.c,
+            _ => self.input.n * self.output().pixels(),
+        };
+        terms as u64
     }
 
     /// The unit in which traffic is counted.

@@ -60,6 +60,7 @@ impl FilterNames {
 pub enum OperandKind {
     /// An input or output, which lies in memory in the problem's layout.
     Activation(Shape),
+    /// In the problem's layout too, as in PyTorch.
     Weight,
     Bias,
     Scale,
@@ -79,11 +80,17 @@ impl Operand {
         self.dims.iter().product()
     }
 
+    /// Its dimensions, with ones after them to make four.
+    pub fn shape(&self) -> Shape {
+        let [n, c, h, w] = std::array::from_fn(|index| self.dims.get(index).copied().unwrap_or(1));
+        Shape { n, c, h, w }
+    }
+
     /// Where the element with this index in PyTorch's order lies in memory.
     pub fn offset(&self, layout: Layout, index: usize) -> usize {
         match self.kind {
-            OperandKind::Activation(shape) => layout.offset(shape, index),
-            OperandKind::Weight | OperandKind::Bias | OperandKind::Scale => index,
+            OperandKind::Activation(_) | OperandKind::Weight => layout.offset(self.shape(), index),
+            OperandKind::Bias | OperandKind::Scale => index,
         }
     }
 }

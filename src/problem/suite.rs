@@ -6,9 +6,11 @@ use super::{Pass, Problem, ProblemError};
 use crate::suggest;
 use crate::tensor::{DType, Layout};
 
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 4] = [
     ("wtconv", include_str!("../../assets/suites/wtconv.txt")),
     ("depthwise7", include_str!("../../assets/suites/depthwise7.txt")),
+    ("im2win", include_str!("../../assets/suites/im2win.txt")),
+    ("vgg-e", include_str!("../../assets/suites/vgg-e.txt")),
 ];
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,7 +1,9 @@
 //! The f64 values that a run on seeded inputs should give: all of them for a small problem, and for
-//! a large one whole planes of the first, the last and some seeded channels and images.
+//! a large one whole planes of the first, the last and some seeded channels and images. Where even one
+//! image of one group is too much, as in a dense layer, they are the corners and seeded single values.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
@@ -9,11 +11,16 @@ use super::inputs;
 use crate::backend::{self, BackendError};
 use crate::problem::{Operand, OperandKind, Problem};
 use crate::reference::{self, Exact};
-use crate::tensor::Noise;
+use crate::tensor::{Noise, Shape};
 use crate::units;
 
 /// About how much of the reference to compute, beyond the least sample.
 const AFFORDABLE_FLOPS: u64 = 40_000_000;
+/// Past this for the least sample of whole planes, single values are checked.
+const PLANES_FLOPS: u64 = 400_000_000;
+/// How many products the single values of one result may take, within these counts of values.
+const SINGLE_PRODUCTS: u64 = 20_000_000;
+const SINGLE_VALUES: RangeInclusive<u64> = 48..=16_384;
 const LEAST_PICKS: usize = 3;
 /// The reference keeps about this many bytes for each value of its input.
 const REFERENCE_BYTES_PER_VALUE: u64 = 120;
@@ -34,6 +41,9 @@ impl Expected {
             false => pick(problem.input.n, affordable(problem.one_group(LEAST_PICKS).flops()), seed),
         };
         let part = problem.one_group(images.len());
+        if let Some(values) = (part.flops() > PLANES_FLOPS).then(|| single_values(problem, seed)).flatten() {
+            return Ok(Self { problem: *problem, seed, values });
+        }
         let groups = pick(problem.groups(), affordable(part.flops()), !seed);
         check_memory(&part, groups.len().min(rayon::current_num_threads()))?;
 
@@ -61,6 +71,41 @@ impl Expected {
         values.values_mut().for_each(|placed| placed.par_sort_by_key(|(offset, _)| *offset));
         Ok(Self { problem: *problem, seed, values })
     }
+}
+
+fn single_values(problem: &Problem, seed: u64) -> Option<BTreeMap<String, Vec<(usize, f64)>>> {
+    let operands = problem.operands();
+    let given = |name: &str| {
+        let operand = operands.iter().find(|operand| operand.name == name).expect("the pass is given it");
+        let noise = inputs::noise(operand, seed);
+        move |index| f64::from(problem.dtype.round(noise.at(operand.offset(problem.layout, index))))
+    };
+    let of_result = |result: &Operand| {
+        let value = reference::single_values(problem, result, given)?;
+        let count =
+            (SINGLE_PRODUCTS / problem.terms(result)).clamp(*SINGLE_VALUES.start(), *SINGLE_VALUES.end());
+        let indices = pick_values(result.shape(), count as usize, seed).into_par_iter();
+        let mut placed: Vec<_> =
+            indices.map(|index| (result.offset(problem.layout, index), value(index))).collect();
+        placed.sort_by_key(|(offset, _)| *offset);
+        Some((result.name.clone(), placed))
+    };
+    operands.iter().filter(|operand| operand.is_result).map(of_result).collect()
+}
+
+/// The corners, and seeded others of which each coordinate is at an edge about one time in four.
+fn pick_values(shape: Shape, count: usize, seed: u64) -> BTreeSet<usize> {
+    let noise = Noise { key: seed, centre: 0.5, amplitude: 0.65 };
+    let coordinate = |number: usize, dimension: usize| {
+        let share =
+            if number < 16 { (number >> dimension & 1) as f32 } else { noise.at(4 * number + dimension) };
+        ((f64::from(share) * shape.dims()[dimension] as f64) as usize).min(shape.dims()[dimension] - 1)
+    };
+    (0..count)
+        .map(|number| {
+            reference::flatten(shape, std::array::from_fn(|dimension| coordinate(number, dimension)))
+        })
+        .collect()
 }
 
 /// The first, the last and seeded others: `wanted` in all, but no fewer than the least sample.

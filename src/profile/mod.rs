@@ -84,7 +84,10 @@ impl Profiler {
         run.ceilings = self.ceilings().ok();
         if let Err(error) = self.complete(&mut run, settings, progress) {
             self.has_faulted |= matches!(error, BackendError::Fault(_));
-            run.status = Status::Failed(error.to_string());
+            run.status = match error {
+                BackendError::Unsupported(reason) => Status::Unsupported(reason),
+                _ => Status::Failed(error.to_string()),
+            };
         }
         run
     }
@@ -104,7 +107,7 @@ impl Profiler {
             .cloned()
             .collect();
         run.selection = winner;
-        let plan = match run.selection.plan(&run.problem, self.device()) {
+        let plan = match run.selection.plan_within(&run.problem, self.device(), settings.workspace_limit) {
             Ok(plan) => plan,
             Err(unsupported) => {
                 run.status = Status::Unsupported(unsupported.0);
@@ -123,7 +126,8 @@ impl Profiler {
         let expected = self.expected.insert(expected);
 
         progress(
-            if plan.launches().next().is_some() { "compiling and verifying" } else { "verifying" }.into(),
+            if self.backend.device().gpu().is_some() { "compiling and verifying" } else { "verifying" }
+                .into(),
         );
         let (mut loaded, steps) = (self.backend.load(&plan)?, plan.steps.len());
         inputs::fill(loaded.as_mut(), &plan, run.seed)?;
@@ -137,12 +141,20 @@ impl Profiler {
             _ => timing::step_medians(loaded.as_mut(), steps, settings)?,
         };
         run.status = verdict.fault.map_or(Status::Ok, Status::Wrong);
+        let libraries: Vec<_> = (0..steps).filter_map(|step| loaded.library_report(step)).collect();
+        if let Some(figures) = &mut run.figures {
+            let bytes: u64 = libraries.iter().map(|library| library.workspace_bytes).sum();
+            figures.workspace_bytes += bytes;
+            figures.peak_bytes += bytes;
+        }
         run.measurement = Some(Measurement {
             samples_us,
             error: verdict.error,
+            largest_error: verdict.largest_error,
             allocated_bytes: loaded.allocated_bytes(),
             step_times_us,
             kernels: (0..steps).filter_map(|step| loaded.kernel_report(step)).collect(),
+            libraries,
         });
         Ok(())
     }
@@ -155,7 +167,8 @@ impl Profiler {
         settings: &Settings,
         progress: &mut dyn FnMut(String),
     ) -> Result<Selection, BackendError> {
-        let key = format!("{:?} {problem} {asked} {}", self.device(), settings.cache.name());
+        let key =
+            format!("{:?} {problem} {asked} {:?}", self.device(), (settings.cache, settings.workspace_limit));
         let Some(budget_s) = settings.tuning_budget_s else {
             return Ok(self
                 .cache

@@ -4,9 +4,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::algorithms::Selection;
-use crate::backend::{CacheState, KernelReport};
+use crate::backend::{CacheState, KernelReport, LibraryReport};
 use crate::device::{Ceilings, Device};
-use crate::plan::Plan;
+use crate::plan::{Plan, Unit};
 use crate::problem::Problem;
 
 /// How to measure.
@@ -20,6 +20,9 @@ pub struct Settings {
     pub tuning_budget_s: Option<f64>,
     /// Whether to pass over the winners of earlier searches.
     pub is_untuned: bool,
+    /// In bytes.
+    #[serde(default)]
+    pub workspace_limit: Option<u64>,
 }
 
 impl Settings {
@@ -34,6 +37,7 @@ impl Default for Settings {
             sampling_budget_s: 0.25,
             tuning_budget_s: None,
             is_untuned: false,
+            workspace_limit: None,
         }
     }
 }
@@ -50,6 +54,8 @@ pub struct Run {
     pub ceilings: Option<Ceilings>,
     pub cache: CacheState,
     pub seed: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace_limit: Option<u64>,
     pub status: Status,
     /// `None` when there is no plan.
     pub figures: Option<Figures>,
@@ -82,6 +88,8 @@ pub struct StepFigures {
     pub read_bytes: u64,
     pub written_bytes: u64,
     pub executed_flops: u64,
+    #[serde(default, skip_serializing_if = "Unit::is_scalar")]
+    pub unit: Unit,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,11 +98,34 @@ pub struct Measurement {
     pub samples_us: Vec<f64>,
     /// ‖result − reference‖ / ‖reference‖ for the worst output; `None` when that is not finite.
     pub error: Option<f64>,
+    /// The greatest distance of one checked value from the reference's.
+    #[serde(default)]
+    pub largest_error: Option<f64>,
     pub allocated_bytes: u64,
     /// The median of each step timed on its own.
     pub step_times_us: Vec<f64>,
-    /// One for each step on a GPU; empty on a CPU.
+    /// On a GPU, each step has a report in one of these two.
     pub kernels: Vec<KernelReport>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub libraries: Vec<LibraryReport>,
+}
+
+impl Measurement {
+    pub fn library_of(&self, step: usize) -> Option<&LibraryReport> {
+        self.libraries.iter().find(|library| library.step == step)
+    }
+
+    pub fn kernel_of(&self, step: usize) -> Option<&KernelReport> {
+        let libraries_before = self.libraries.iter().filter(|library| library.step < step).count();
+        self.kernels.get(step.checked_sub(libraries_before)?).filter(|_| self.library_of(step).is_none())
+    }
+
+    /// What the libraries chose, if any was called.
+    pub fn engines(&self) -> Option<String> {
+        let mut engines: Vec<&str> = self.libraries.iter().map(|library| library.engine.as_str()).collect();
+        engines.dedup();
+        (!engines.is_empty()).then(|| engines.join("; "))
+    }
 }
 
 impl Status {
@@ -122,6 +153,7 @@ impl Figures {
             read_bytes: plan.bytes_of(&step.reads),
             written_bytes: plan.bytes_of(&step.writes),
             executed_flops: step.flops,
+            unit: step.unit,
         });
         Self {
             minimum_bytes: plan.operand_bytes(),
@@ -134,6 +166,11 @@ impl Figures {
     /// The traffic between DRAM and the chip, were nothing to stay in cache from step to step.
     pub fn traffic_bytes(&self) -> u64 {
         self.steps.iter().map(StepFigures::traffic_bytes).fold(0, u64::saturating_add)
+    }
+
+    /// Whether the traffic and the arithmetic are what is executed, and not only the least that a library can.
+    pub fn is_known(&self) -> bool {
+        self.steps.iter().all(|step| step.unit != Unit::Unknown)
     }
 
     pub fn executed_flops(&self) -> u64 {
@@ -163,6 +200,7 @@ impl Run {
             ceilings: None,
             cache: settings.cache,
             seed: settings.seed,
+            workspace_limit: settings.workspace_limit,
             status,
             figures: None,
             measurement: None,
@@ -202,7 +240,7 @@ impl Run {
         } else if self
             .measurement
             .iter()
-            .flat_map(|of| of.error)
+            .flat_map(|of| of.error.into_iter().chain(of.largest_error))
             .any(|error| error != 0.0 && !is_positive(&error))
         {
             Some("its error is negative or not a number")

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use super::*;
 use crate::backend::cpu::CpuBackend;
-use crate::backend::{CacheState, KernelReport, LoadedPlan};
+use crate::backend::{CacheState, LoadedPlan};
 use crate::device::examples;
 use crate::plan::{Action, BufferId, Step};
 use crate::tensor::{Noise, ValuesMut};
@@ -84,10 +84,6 @@ impl LoadedPlan for Timed {
 
     fn allocated_bytes(&self) -> u64 {
         0
-    }
-
-    fn kernel_report(&self, _: usize) -> Option<KernelReport> {
-        None
     }
 }
 

@@ -1,17 +1,19 @@
 //! Searching an algorithm's tuning options for the fastest.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use super::{Settings, check_memory, inputs, quantile, timing};
 use crate::algorithms::{self, Selection};
 use crate::backend::{Backend, BackendError};
-use crate::plan::Plan;
+use crate::plan::{OptionSpec, Plan};
 use crate::problem::Problem;
 
 /// A later candidate must be faster than the best by more than this to replace it.
 const NOISE: f64 = 0.01;
 
-/// The fastest of the candidates that there was time for. The options that `start` sets stay set.
+/// The fastest of the candidates that there was time for. The search goes on from the fastest one whose
+/// neighbours it has not tried. The options that `start` sets stay set.
 pub fn search(
     backend: &dyn Backend,
     problem: &Problem,
@@ -23,17 +25,22 @@ pub fn search(
     let began = Instant::now();
     let is_late = || began.elapsed().as_secs_f64() >= budget_s;
     let brief = Settings { sampling_budget_s: 0.005, ..*settings };
-    let mut waiting = candidates(start).into_iter().filter_map(|selection| {
-        let plan = selection.plan(problem, backend.device()).ok()?;
-        Some((selection, plan))
-    });
+    let specs = algorithms::find(&start.algorithm).map_or(&[][..], |algorithm| algorithm.tuning);
+    let free: Vec<&OptionSpec> =
+        specs.iter().filter(|spec| !start.options.0.contains_key(spec.name)).collect();
 
+    let mut frontier =
+        Frontier { waiting: vec![start.clone()], seen: HashSet::from([start.clone()]), timed: Vec::new() };
+    frontier.add_neighbours(start, &free);
     let mut tried: Vec<Plan> = Vec::new();
     let mut best = (start.clone(), f64::INFINITY);
-    while !is_late() {
+    while !is_late() && !free.is_empty() {
         let mut batch: Vec<(Selection, Plan)> = Vec::new();
         while batch.len() < rayon::current_num_threads() && !is_late() {
-            let Some((selection, plan)) = waiting.next() else { break };
+            let Some(selection) = frontier.next(&free, batch.is_empty()) else { break };
+            let Ok(plan) = selection.plan_within(problem, backend.device(), settings.workspace_limit) else {
+                continue;
+            };
             if !tried.iter().any(|other| other.launches().eq(plan.launches())) {
                 tried.push(plan.clone());
                 batch.push((selection, plan));
@@ -46,9 +53,14 @@ pub fn search(
         backend.prepare(&batch.iter().map(|(_, plan)| plan).collect::<Vec<_>>());
         for (selection, plan) in batch {
             match time_us(backend, &plan, &brief) {
-                Ok(time_us) if time_us < best.1 * (1.0 - NOISE) => best = (selection, time_us),
+                Ok(time_us) => {
+                    if time_us < best.1 * (1.0 - NOISE) {
+                        best = (selection.clone(), time_us);
+                    }
+                    frontier.timed.push((selection, time_us));
+                }
                 Err(fault @ BackendError::Fault(_)) => return Err(fault),
-                _ => {}
+                Err(_) => {}
             }
         }
     }
@@ -63,20 +75,32 @@ fn time_us(backend: &dyn Backend, plan: &Plan, settings: &Settings) -> Result<f6
     Ok(quantile(&timing::sample(loaded.as_mut(), plan.steps.len(), settings)?, 0.5).unwrap_or(f64::INFINITY))
 }
 
-/// Every combination of the free tuning options, those nearest the defaults first.
-fn candidates(start: &Selection) -> Vec<Selection> {
-    let specs = algorithms::find(&start.algorithm).map_or(&[][..], |algorithm| algorithm.tuning);
-    let mut candidates = vec![start.clone()];
-    for spec in specs.iter().filter(|spec| !start.options.0.contains_key(spec.name)) {
-        let with_each_value = |candidate: Selection| {
-            spec.values.iter().map(move |value| {
-                let mut varied = candidate.clone();
-                varied.options.set(spec, value);
-                varied
-            })
-        };
-        candidates = candidates.into_iter().flat_map(with_each_value).collect();
+struct Frontier {
+    waiting: Vec<Selection>,
+    seen: HashSet<Selection>,
+    /// Those whose neighbours are not yet waiting, with their times.
+    timed: Vec<(Selection, f64)>,
+}
+
+impl Frontier {
+    /// It may widen only when every candidate so far has its time.
+    fn next(&mut self, free: &[&OptionSpec], may_widen: bool) -> Option<Selection> {
+        while self.waiting.is_empty() && may_widen {
+            self.timed.sort_by(|a, b| b.1.total_cmp(&a.1));
+            let (fastest, _) = self.timed.pop()?;
+            self.add_neighbours(&fastest, free);
+        }
+        (!self.waiting.is_empty()).then(|| self.waiting.remove(0))
     }
-    candidates.sort_by_key(|candidate| candidate.options.0.len());
-    candidates
+
+    /// Those that differ in one option.
+    fn add_neighbours(&mut self, selection: &Selection, free: &[&OptionSpec]) {
+        for (spec, value) in free.iter().flat_map(|spec| spec.values.iter().map(move |value| (spec, value))) {
+            let mut neighbour = selection.clone();
+            neighbour.options.set(spec, value);
+            if self.seen.insert(neighbour.clone()) {
+                self.waiting.push(neighbour);
+            }
+        }
+    }
 }

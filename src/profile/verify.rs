@@ -15,13 +15,15 @@ const FEW_VALUES: usize = 64;
 pub struct Verdict {
     /// ‖result − reference‖ / ‖reference‖ of the worst result; `None` when that is not finite.
     pub error: Option<f64>,
+    /// The greatest distance of one checked value from the reference's.
+    pub largest_error: Option<f64>,
     /// Why the run is wrong, if it is.
     pub fault: Option<String>,
 }
 
 pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Result<Verdict, BackendError> {
     let fault = loaded.overrun_buffer()?.map(|name| format!("wrote outside {name}"));
-    let mut verdict = Verdict { error: Some(0.0), fault };
+    let mut verdict = Verdict { error: Some(0.0), largest_error: Some(0.0), fault };
     for (id, operand) in plan.operands().filter(|(_, operand)| operand.is_result) {
         let (name, wanted) = (&operand.name, &expected.values[&operand.name]);
         let comparison = compare(loaded, id, operand.elements(), wanted)?;
@@ -31,12 +33,13 @@ pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Resu
                 comparison.not_finite,
                 operand.elements()
             );
-            return Ok(Verdict { error: None, fault: Some(fault) });
+            return Ok(Verdict { error: None, largest_error: None, fault: Some(fault) });
         }
         let error = comparison.distance / comparison.norm.max(f64::MIN_POSITIVE);
         // Taps that meet only padding have a gradient of exactly zero, and do not count.
         let checked = wanted.iter().filter(|(_, exact)| *exact != 0.0).count().max(1);
-        let allowed = tolerance(&expected.problem, operand, checked, comparison.norm);
+        verdict.largest_error = verdict.largest_error.map(|largest| largest.max(comparison.largest));
+        let allowed = plan.error_growth * tolerance(&expected.problem, operand, checked, comparison.norm);
         verdict.error = verdict.error.map(|worst| worst.max(error)).filter(|error| error.is_finite());
         if error > allowed {
             verdict
@@ -51,6 +54,7 @@ struct Comparison {
     /// Among all the values, and not only the expected ones.
     not_finite: usize,
     distance: f64,
+    largest: f64,
     norm: f64,
 }
 
@@ -60,7 +64,7 @@ fn compare(
     elements: usize,
     mut wanted: &[(usize, f64)],
 ) -> Result<Comparison, BackendError> {
-    let (mut not_finite, mut squared_distance, mut squared_norm) = (0, 0.0, 0.0);
+    let (mut not_finite, mut squared_distance, mut squared_norm, mut largest) = (0, 0.0, 0.0, 0.0);
     for start in (0..elements).step_by(VALUES_PER_READ) {
         let end = elements.min(start + VALUES_PER_READ);
         let values = loaded.read(id, start..end)?;
@@ -69,11 +73,13 @@ fn compare(
         let here;
         (here, wanted) = wanted.split_at(wanted.partition_point(|(offset, _)| *offset < end));
         for &(offset, exact) in here {
-            squared_distance += (f64::from(values[offset - start]) - exact).powi(2);
+            let distance = (f64::from(values[offset - start]) - exact).abs();
+            largest = distance.max(largest);
+            squared_distance += distance * distance;
             squared_norm += exact * exact;
         }
     }
-    Ok(Comparison { not_finite, distance: squared_distance.sqrt(), norm: squared_norm.sqrt() })
+    Ok(Comparison { not_finite, distance: squared_distance.sqrt(), largest, norm: squared_norm.sqrt() })
 }
 
 pub fn tolerance_of(dtype: DType) -> f64 {
@@ -87,13 +93,11 @@ pub fn tolerance_of(dtype: DType) -> f64 {
 
 /// The relative error allowed: the stored type's, plus what f32 loses over sums of this length.
 fn tolerance(problem: &Problem, result: &Operand, checked: usize, norm: f64) -> f64 {
-    let terms = match result.kind {
-        OperandKind::Activation(_) => 1.0,
-        _ => problem.input.n as f64 * problem.output().pixels() as f64,
-    };
+    let terms = problem.terms(result) as f64;
+    let usual_size = if matches!(result.kind, OperandKind::Activation(_)) { 1.0 } else { terms.sqrt() };
     // A result that is unusually small, by cancellation or past f16's range, is held to an absolute error.
     let least_size = match problem.dtype {
-        _ if checked < FEW_VALUES => 0.3 * terms.sqrt(),
+        _ if checked < FEW_VALUES => 0.3 * usual_size,
         DType::F16 => 1e-3,
         _ => 0.0,
     };

@@ -2,7 +2,10 @@
 //! against them.
 
 mod convolution;
+mod single;
 mod wtconv;
+
+pub use single::{flatten, single_values};
 
 use std::collections::BTreeMap;
 

@@ -4,7 +4,7 @@ mod random;
 mod values;
 
 pub use random::Noise;
-pub use values::{Stored, Values, ValuesMut};
+pub use values::{SharedValues, Stored, Values, ValuesMut};
 
 use half::{bf16, f16};
 
@@ -153,6 +153,14 @@ impl Pair {
     pub fn area(self) -> usize {
         self.y * self.x
     }
+
+    pub fn signed(self) -> [i64; 2] {
+        [self.y as i64, self.x as i64]
+    }
+}
+
+pub fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 impl std::fmt::Display for Pair {

@@ -1,9 +1,11 @@
 //! Borrowed values of a type that is known only at run time, read and written as f32.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU16, AtomicU32};
 
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
+use zerocopy::FromBytes;
 
 use super::DType;
 
@@ -18,6 +20,14 @@ pub enum ValuesMut<'a> {
     F32(&'a mut [f32]),
     F16(&'a mut [f16]),
     Bf16(&'a mut [bf16]),
+}
+
+/// The bits of values that many threads write, each wherever it likes.
+#[derive(Clone, Copy)]
+pub enum SharedValues<'a> {
+    F32(&'a [AtomicU32]),
+    F16(&'a [AtomicU16]),
+    Bf16(&'a [AtomicU16]),
 }
 
 impl<'a> Values<'a> {
@@ -98,6 +108,18 @@ impl<'a> ValuesMut<'a> {
         scratch.resize(length, 0.0);
         compute(scratch);
         self.write(0, scratch);
+    }
+
+    pub fn into_shared(self) -> SharedValues<'a> {
+        fn atomics<T: bytemuck::Pod, A: FromBytes + zerocopy::IntoBytes>(values: &mut [T]) -> &[A] {
+            let atomics = <[A]>::mut_from_bytes(bytemuck::cast_slice_mut(values));
+            atomics.unwrap_or_else(|_| unreachable!("each atomic is laid out as its value is"))
+        }
+        match self {
+            Self::F32(values) => SharedValues::F32(atomics(values)),
+            Self::F16(values) => SharedValues::F16(atomics(values)),
+            Self::Bf16(values) => SharedValues::Bf16(atomics(values)),
+        }
     }
 
     /// Disjoint runs of `length` values, to be handed to threads.

@@ -29,27 +29,52 @@ pub fn corners() -> Vec<Case> {
         "conv 2x6x14x14 out=6 k=7 pad=3 groups=6 bias=true pass=train",
         "conv 1x2x130x171 out=2 k=3 pad=0,0,2,2 stride=2 groups=2 dtype=f16 pass=train",
     ];
+    let dense = [
+        "conv 2x5x9x11 out=7 k=3 pad=1 bias=true pass=train",
+        "conv 3x24x7x10 out=40 k=3 pad=0,2,1,0 bias=true dtype=f16 layout=nhwc pass=train",
+        "conv 1x3x23x27 out=18 k=7 stride=2 dtype=bf16 layout=nhwc",
+        "conv 2x32x11x9 out=12 k=5x3 stride=2x3 pad=2 dilation=1x2 groups=2 dtype=tf32 layout=nhwc",
+        "conv 2x4x5x6 out=6 k=3 pad=1 groups=2 dtype=f16 pass=wgrad",
+        "convt 2x6x4x5 out=4 k=3x2 stride=2x3 pad=1x0 outpad=1 groups=2 bias=true pass=train",
+    ];
     let with_each_algorithm = |text: &str| {
         let problem: Problem = text.parse().unwrap();
         Selection::or_all_for(&[], &problem).into_iter().map(move |selection| (problem, selection))
     };
-    problems.into_iter().flat_map(with_each_algorithm).filter(is_supported).collect()
+    let on_planes = problems.into_iter().flat_map(with_each_algorithm).filter(|(problem, selection)| {
+        problem.operator.name() == "wtconv" || selection.algorithm == "direct"
+    });
+    on_planes.chain(dense.into_iter().flat_map(with_each_algorithm)).filter(is_supported).collect()
 }
 
-/// Every value of every option, one at a time.
+/// Every value of every option, one at a time, on the first of these problems that an H100 can do so.
 pub fn option_values() -> Vec<Case> {
-    let problems =
-        ["wtconv 3x2x30x28 levels=4 pass=train", "conv 3x2x30x28 out=2 k=5 pad=2 groups=2 pass=train"];
+    let problems = [
+        "wtconv 3x2x30x28 levels=4 pass=train",
+        "conv 2x24x9x8 out=20 k=3 pad=1 bias=true dtype=f16 layout=nhwc",
+        "conv 2x12x9x8 out=20 k=3 pad=1 bias=true",
+        "conv 2x12x9x8 out=20 k=3 pad=1 pass=wgrad",
+        "conv 3x2x30x28 out=2 k=5 pad=2 groups=2 pass=train",
+    ]
+    .map(|text| text.parse::<Problem>().unwrap());
     let mut cases = Vec::new();
-    for algorithm in REGISTRY {
-        let problem =
-            problems.iter().find(|text| algorithm.operators.iter().any(|name| text.starts_with(name)));
-        for spec in algorithm.options() {
-            for value in &spec.values[1..] {
-                let mut selection = Selection::with_defaults(algorithm.name);
-                selection.options.set(spec, value);
-                cases.push((problem.unwrap().parse().unwrap(), selection));
-            }
+    for algorithm in REGISTRY.iter().filter(|algorithm| algorithm.name != "cudnn") {
+        for (spec, value) in
+            algorithm.options().flat_map(|spec| spec.values[1..].iter().map(move |value| (spec, value)))
+        {
+            let mut selection = Selection::with_defaults(algorithm.name);
+            let plan_of = |selection: &Selection, problem| selection.plan(problem, &examples::h100()).ok();
+            let default = selection.clone();
+            selection.options.set(spec, value);
+            let is_changed = |problem| {
+                plan_of(&selection, problem)
+                    .zip(plan_of(&default, problem))
+                    .is_some_and(|(a, b)| a.launches().ne(b.launches()))
+            };
+            let problem = problems.iter().find(|problem| is_changed(problem));
+            let problem =
+                problem.or_else(|| problems.iter().find(|problem| plan_of(&selection, problem).is_some()));
+            cases.push((*problem.unwrap_or_else(|| panic!("no problem here takes {selection}")), selection));
         }
     }
     cases
@@ -57,10 +82,20 @@ pub fn option_values() -> Vec<Case> {
 
 /// Random sizes, filters, levels, types, passes and options, the same on every run.
 pub fn seeded(count: usize) -> Vec<Case> {
-    let strategy = problem().prop_flat_map(|problem| (Just(problem), selection(problem)));
+    draw(planewise_problem(), count)
+}
+
+/// The same for dense layers, whose sides leave every remainder of every tile.
+pub fn seeded_dense(count: usize) -> Vec<Case> {
+    draw(dense_problem(), count)
+}
+
+fn draw(problems: impl Strategy<Value = Option<Problem>>, count: usize) -> Vec<Case> {
+    let problems = problems.prop_filter_map("an empty output", |problem| problem);
+    let strategy = problems.prop_flat_map(|problem| (Just(problem), selection(problem)));
     let mut runner = TestRunner::deterministic();
     std::iter::repeat_with(|| strategy.new_tree(&mut runner).unwrap().current())
-        .filter(is_supported)
+        .filter(|case| is_supported(case) && case.1.plan(&case.0, &examples::h100()).is_ok())
         .take(count)
         .collect()
 }
@@ -69,7 +104,7 @@ fn is_supported((problem, selection): &Case) -> bool {
     selection.plan(problem, &examples::cpu()).is_ok()
 }
 
-fn problem() -> impl Strategy<Value = Problem> {
+fn planewise_problem() -> impl Strategy<Value = Option<Problem>> {
     let side =
         || prop_oneof![4 => 1..40_usize, 2 => (1..17_usize).prop_map(|fours| 4 * fours), 1 => 40..200_usize];
     let k = prop_oneof![3 => select(&[3, 5, 7]), 1 => 1..=15_usize];
@@ -86,22 +121,48 @@ fn problem() -> impl Strategy<Value = Problem> {
                 0 => format!("conv {n}x{c}x{h}x{w} out={c} groups={c} pad={before},{before},{after},{after}"),
                 _ => format!("wtconv {n}x{c}x{h}x{w} levels={levels} wavelet={}", wavelet.name()),
             };
-            Problem {
+            Some(Problem {
                 dtype,
                 layout,
                 pass,
-                ..format!("{layer} k={k} stride={stride} bias={bias}").parse().unwrap()
-            }
+                ..format!("{layer} k={k} stride={stride} bias={bias}").parse().ok()?
+            })
+        },
+    )
+}
+
+fn dense_problem() -> impl Strategy<Value = Option<Problem>> {
+    let channels =
+        || prop_oneof![2 => 1..8_usize, 2 => (1..6_usize).prop_map(|eights| 8 * eights), 1 => 8..70_usize];
+    let pair = |most: usize| (1..=most, 1..=most).prop_map(|(y, x)| format!("{y}x{x}"));
+    let rarely = |most| prop_oneof![2 => Just("1".to_owned()), 1 => pair(most)];
+    let any_filter = (pair(5), rarely(4), rarely(4))
+        .prop_map(|(k, stride, dilation)| format!("k={k} stride={stride} dilation={dilation}"));
+    let filter = prop_oneof![1 => Just("k=3".to_owned()), 2 => any_filter];
+    let shape = (1..4_usize, channels(), 1..15_usize, 1..19_usize, channels(), select(&[1, 1, 1, 2, 3]));
+    let layer =
+        (select(&["conv", "conv", "conv", "convt"]), filter, [0..3_usize, 0..3, 0..3, 0..3], any::<bool>());
+    (shape, layer, select(&DType::ALL), select(&Layout::ALL), select(&Pass::ALL)).prop_map(
+        |(shape, layer, dtype, layout, pass)| {
+            let ((n, c, h, w, out, groups), (operator, filter, [top, left, bottom, right], bias)) =
+                (shape, layer);
+            let sizes = format!("{n}x{}x{h}x{w} out={} groups={groups}", c * groups, out * groups);
+            let text = format!("{operator} {sizes} {filter} pad={top},{left},{bottom},{right} bias={bias}");
+            Some(Problem { dtype, layout, pass, ..text.parse().ok()? })
         },
     )
 }
 
 fn selection(problem: Problem) -> impl Strategy<Value = Selection> {
     let names: Vec<&str> = algorithms::meant_for(&problem).map(|algorithm| algorithm.name).collect();
-    (select(names), any::<[prop::sample::Index; 8]>()).prop_map(|(name, picks)| {
-        let mut selection = Selection::with_defaults(name);
-        for (spec, pick) in algorithms::find(name).unwrap().options().zip(picks) {
-            selection.options.set(spec, spec.values[pick.index(spec.values.len())]);
+    (select(names), any::<[prop::sample::Index; 12]>()).prop_map(|(name, picks)| {
+        let (mut selection, algorithm) = (Selection::with_defaults(name), algorithms::find(name).unwrap());
+        // Many options set at once seldom leave a kernel, so of those only about two are.
+        let odds = algorithm.options().count().div_ceil(3);
+        for (spec, pick) in algorithm.options().zip(picks) {
+            selection
+                .options
+                .set(spec, spec.values.get(pick.index(odds * spec.values.len())).unwrap_or(&spec.values[0]));
         }
         selection
     })

@@ -11,7 +11,10 @@ fn corner_cases_match_the_reference() {
 #[test]
 fn seeded_cases_match_the_reference() {
     let backend = CpuBackend::new();
-    cases::seeded(400).iter().for_each(|case| drop(check(&backend, case)));
+    [cases::seeded(300), cases::seeded_dense(400)]
+        .concat()
+        .iter()
+        .for_each(|case| drop(check(&backend, case)));
 }
 
 #[test]

@@ -78,7 +78,13 @@ fn what_an_algorithm_cannot_do_has_a_reason() {
         ("wtconv 1x1x8x8 wavelet=db2", "wt-onepass", "needs Haar"),
         ("wtconv 1x1x8x8 k=17", "wt-onepass", "up to 15"),
         ("wtconv 1x1x8x8", "direct", "not wtconv"),
-        ("conv 1x4x8x8 out=4 k=3 pad=1", "direct", "groups=4"),
+        ("conv 1x4x8x8 out=4 k=3 stride=2", "winograd-f4", "3×3 filter with no stride"),
+        ("conv 1x4x8x8 out=4 k=3 pass=wgrad", "winograd-f2", "winograd-f3"),
+        ("conv 1x4x8x8 out=4 k=3", "winograd-f3", "pass=wgrad"),
+        ("conv 1x4x8x8 out=4 k=3", "im2win:kernel=mma", "no mma kernel for f32"),
+        ("conv 1x4x8x8 out=4 k=3 dtype=f16", "im2win:kernel=tma,async=off", "only with kernel=mma"),
+        ("conv 1x4x8x8 out=4 k=3", "cudnn", "convscope doctor"),
+        ("conv 9999x1x9999x9999 out=2 k=1", "im2col", "below 2³¹"),
     ] {
         let refusal =
             selection.parse::<Selection>().unwrap().plan(&problem.parse().unwrap(), &examples::h100()).err();

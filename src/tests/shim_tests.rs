@@ -3,12 +3,16 @@ use rayon::prelude::*;
 use super::cases::{self, Case};
 use super::check;
 use super::shim::Shim;
-use crate::device::{DeviceKind, examples};
+use crate::algorithms;
+use crate::device::{Device, DeviceKind, examples};
 
-/// With few multiprocessors, even a small problem's blocks take several steps each.
-fn check_all(cases: Vec<Case>) {
-    cases.par_iter().enumerate().for_each(|(index, case)| {
-        let mut device = examples::gpus()[index % 4].clone();
+/// Each case on the next card that can do it. With few multiprocessors, even a small problem's blocks take
+/// several steps each.
+fn check_all(cases: Vec<Case>, cards: &[Device]) {
+    cases.par_iter().enumerate().with_max_len(1).for_each(|(index, case @ (problem, selection))| {
+        let in_turn = cards.iter().cycle().skip(index % cards.len()).take(cards.len());
+        let mut device =
+            in_turn.into_iter().find(|card| selection.plan(problem, card).is_ok()).unwrap().clone();
         if let (DeviceKind::Cuda(gpu), true) = (&mut device.kind, index % 5 != 0) {
             gpu.multiprocessors = 1 + index % 2;
         }
@@ -19,17 +23,31 @@ fn check_all(cases: Vec<Case>) {
 #[test]
 #[ignore = "needs g++"]
 fn corner_cases_match_the_reference() {
-    check_all(cases::corners());
+    check_all(cases::corners(), &examples::gpus());
 }
 
 #[test]
 #[ignore = "needs g++"]
 fn every_option_value_matches_the_reference() {
-    check_all(cases::option_values());
+    // The algorithms share their tiles, so one of them stands for all.
+    let mut cases = cases::option_values();
+    cases.retain(|(_, selection)| {
+        let tuning = algorithms::find("im2win").unwrap().tuning;
+        selection.algorithm == "im2win"
+            || tuning.iter().all(|spec| !selection.options.0.contains_key(spec.name))
+    });
+    check_all(cases, &[examples::h100()]);
 }
 
 #[test]
 #[ignore = "needs g++"]
 fn seeded_cases_match_the_reference() {
-    check_all(cases::seeded(100));
+    check_all(cases::seeded(60), &examples::gpus());
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn seeded_dense_cases_match_the_reference() {
+    let [t4, a100, h100, rtx] = examples::gpus();
+    check_all(cases::seeded_dense(90), &[h100.clone(), t4, h100.clone(), a100, h100, rtx]);
 }

@@ -28,7 +28,10 @@ pub fn show(ui: &mut Ui, state: &State) {
         widgets::section(ui, "Measured");
         measured_figures(ui, state, run, measurement);
     }
-    widgets::section(ui, "Modelled from the plan");
+    widgets::section(
+        ui,
+        if figures.is_known() { "Modelled from the plan" } else { "Modelled from the definition" },
+    );
     modelled_figures(ui, state, figures);
     let measurement = measured.map(|(_, measurement)| measurement);
     widgets::section(
@@ -81,10 +84,11 @@ fn command(state: &State, run: &Run) -> String {
     };
     let cache = if run.cache == CacheState::Warm { " --cache warm" } else { "" };
     let seed = if run.seed == 0 { String::new() } else { format!(" --seed {}", run.seed) };
+    let limit = run.workspace_limit.map_or(String::new(), |bytes| format!(" --workspace-limit {bytes}"));
     // A selection from a file may hold anything, and this is meant for a shell.
     let selection =
         run.selection.to_string().replace(|c: char| !c.is_ascii_alphanumeric() && !"-:=,._".contains(c), "");
-    format!("convscope run \"{}\" --algo {selection} --device {device}{cache}{seed}", run.problem)
+    format!("convscope run \"{}\" --algo {selection} --device {device}{cache}{seed}{limit}", run.problem)
 }
 
 fn measured_figures(ui: &mut Ui, state: &State, run: &Run, measurement: &Measurement) {
@@ -97,7 +101,7 @@ fn measured_figures(ui: &mut Ui, state: &State, run: &Run, measurement: &Measure
     widgets::figure(ui, "Quartiles", format!("{} to {}", units::time(low), units::time(high)));
     widgets::figure(
         ui,
-        "Throughput",
+        "Effective throughput",
         run.flops_per_s().map(|rate| units::rate(rate, "FLOP")).unwrap_or_default(),
     );
     let baseline_of = |name: &&str| algorithms::find(name)?.baseline;
@@ -114,7 +118,11 @@ fn measured_figures(ui: &mut Ui, state: &State, run: &Run, measurement: &Measure
         }
     }
     widgets::figure(ui, "Error against f64", measurement.error.map_or("not finite".into(), units::figure));
+    if let Some(largest) = measurement.largest_error {
+        widgets::figure(ui, "Largest error of a value", units::figure(largest));
+    }
     widgets::figure(ui, "Memory allocated", units::bytes(measurement.allocated_bytes));
+    measurement.engines().into_iter().for_each(|engines| drop(widgets::hint(ui, engines)));
 }
 
 fn modelled_figures(ui: &mut Ui, state: &State, figures: &Figures) {
@@ -122,7 +130,7 @@ fn modelled_figures(ui: &mut Ui, state: &State, figures: &Figures) {
     widgets::figure(ui, "Traffic", units::bytes(figures.traffic_bytes()));
     widgets::figure(ui, "Traffic over input size", format!("{}×", units::figure(inputs)));
     widgets::figure(ui, "Arithmetic executed", units::count(figures.executed_flops() as f64, "FLOP"));
-    if let Some(bound) = state.ceilings().map(|ceilings| Bound::of(figures, &ceilings)) {
+    if let Some(bound) = state.ceilings().map(|ceilings| Bound::of(&state.problem, figures, &ceilings)) {
         widgets::figure(ui, "Time at the roof", units::time(bound.time_us()));
     }
     widgets::figure(ui, "Workspace", units::bytes(figures.workspace_bytes));
@@ -135,7 +143,7 @@ fn steps(ui: &mut Ui, marker: Marker, figures: &Figures, measurement: Option<&Me
     let size = |index: usize| time_us(index).unwrap_or(figures.steps[index].traffic_bytes() as f64);
     let largest = (0..figures.steps.len()).map(size).fold(f64::MIN_POSITIVE, f64::max);
     for (index, step) in figures.steps.iter().enumerate() {
-        let kernel = measurement.and_then(|measurement| measurement.kernels.get(index));
+        let kernel = measurement.and_then(|measurement| measurement.kernel_of(index));
         let row = ui.scope(|ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
             widgets::figure(
@@ -159,7 +167,7 @@ fn steps(ui: &mut Ui, marker: Marker, figures: &Figures, measurement: Option<&Me
         });
     }
     let slowest = (0..figures.steps.len()).max_by(|&a, &b| size(a).total_cmp(&size(b)));
-    if let Some(kernel) = slowest.and_then(|index| measurement?.kernels.get(index)) {
+    if let Some(kernel) = slowest.and_then(|index| measurement?.kernel_of(index)) {
         widgets::section(ui, if figures.steps.len() == 1 { "Kernel" } else { "Kernel of the slowest step" });
         kernel_figures(ui, kernel);
     }

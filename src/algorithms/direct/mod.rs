@@ -1,27 +1,43 @@
-//! Convolution as it is defined, for depthwise layers: the kind that WTConv is meant to replace.
+//! Convolution as it is defined. A dense layer is a matrix product that reads each window where it lies,
+//! and a depthwise one, the kind that WTConv is meant to replace, is filtered from planes held on chip.
 
+use super::product::{self, Style};
 use super::pyramid::{self, FilterSet, Filters, Pyramid};
-use super::{Algorithm, Unsupported};
-use crate::plan::PlanBuilder;
+use super::{Algorithm, Unsupported, correlation, layout};
+use crate::plan::{OptionSpec, PlanBuilder};
 use crate::problem::{Conv, FilterNames, Operator};
 use crate::tensor::Pair;
 
+const TUNING: [OptionSpec; 8] = {
+    let [rows, columns, depth, warps, stages, split] = product::TUNING;
+    [pyramid::TILE_TUNING[0], pyramid::TILE_TUNING[1], rows, columns, depth, warps, stages, split]
+};
+
 pub const ALGORITHM: Algorithm = Algorithm {
     name: "direct",
-    summary: "The definition's sums, from planes held on chip",
+    summary: "The definition's sums, with each window read where it lies",
     operators: &["conv", "convt"],
     baseline: None,
     switches: &[],
-    tuning: pyramid::TILE_TUNING,
+    tuning: &TUNING,
     build,
 };
 
 fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
-    let Operator::Conv(conv) = plan.problem.operator else {
-        return Err(Unsupported("takes no transposed layers".into()));
+    let planes = match plan.problem.operator {
+        Operator::Conv(conv) if is_planewise(&conv, plan.problem.input.c) => Some(conv),
+        _ => None,
     };
-    check_depthwise(&conv, plan.problem.input.c)?;
+    plan.first_that_fits(planes.into_iter().map(Some).chain([None]), |plan, planes| match planes {
+        Some(conv) => layout::in_nchw(plan, |plan| filter_planes(plan, conv)),
+        None => correlation::for_each_task(plan, |plan, task| {
+            let style = Style { may_pack: false, ..Style::DEFAULT };
+            task.solved(task.correlation().product()).plan(plan, task.name.into(), style)
+        }),
+    })
+}
 
+fn filter_planes(plan: &mut PlanBuilder<'_>, conv: Conv) -> Result<(), Unsupported> {
     let names = FilterNames::conv(conv.bias);
     let base_only = |filters| FilterSet { base: Some(filters), levels: Vec::new() };
     let pyramid = Pyramid {
@@ -34,21 +50,15 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
     pyramid.plan_layer(plan, |plan| base_only(Filters::gradients_named(plan, &names)))
 }
 
-fn check_depthwise(conv: &Conv, channels: usize) -> Result<(), Unsupported> {
+/// Depthwise, with a square filter and padding that keeps the size.
+fn is_planewise(conv: &Conv, channels: usize) -> bool {
     let (k, before) = (conv.k.y, conv.pad_before.y);
     let keeps_size =
         before < k && conv.pad_before.x == before && conv.pad_after == Pair::both(k - 1 - before);
-    let need = if conv.groups != channels || conv.out_channels != channels {
-        format!("a depthwise layer: out={channels} groups={channels}")
-    } else if conv.k.x != k || conv.dilation != Pair::ONE {
-        "a square filter with no dilation".to_owned()
-    } else if !keeps_size {
-        let (before, after) = ((k - 1) / 2, k / 2);
-        let pad =
-            if before == after { before.to_string() } else { format!("{before},{before},{after},{after}") };
-        format!("padding that keeps the size: pad={pad}")
-    } else {
-        return Pyramid::check_limits(k, 0);
-    };
-    Err(Unsupported(format!("needs {need}")))
+    let is_depthwise = conv.groups == channels && conv.out_channels == channels;
+    is_depthwise
+        && keeps_size
+        && conv.k.x == k
+        && conv.dilation == Pair::ONE
+        && Pyramid::check_limits(k, 0).is_ok()
 }

@@ -3,7 +3,7 @@
 use super::{Flow, Planes};
 use crate::algorithms::planewise;
 use crate::algorithms::pyramid::Direction;
-use crate::plan::{Access, BufferId, Constant, Kernel, Launch, Step, constants};
+use crate::plan::{Access, BufferId, Constants, Kernel, Launch, Step, Unit, constants};
 use crate::tensor::Shape;
 
 /// Each thread moves this many runs, so that enough reads are in flight.
@@ -41,6 +41,7 @@ impl Flow<'_, '_> {
             reads: vec![Access { buffer: source, elements: shape.elements() }, self.plan.whole(addend)],
             writes: vec![self.plan.whole(target)],
             flops: shape.elements() as u64,
+            unit: Unit::Scalar,
             action: self.action(launch, host),
         });
     }
@@ -62,6 +63,7 @@ impl Flow<'_, '_> {
             reads: vec![self.plan.whole(low), Access { buffer: bands, elements: shape.elements() / 4 * 3 }],
             writes: vec![self.plan.whole(target)],
             flops: 0,
+            unit: Unit::Scalar,
             action: self.action(launch, host),
         });
         target
@@ -101,7 +103,7 @@ impl Flow<'_, '_> {
         file: &'static str,
         entry: &'static str,
         shape: Shape,
-        mut constants: Vec<(&'static str, Constant)>,
+        mut constants: Constants,
         arguments: &[BufferId],
     ) -> Launch {
         let dtype = self.plan.problem.dtype;

@@ -1,7 +1,7 @@
 //! WTConv with the three reformulations of the fused-WTConv paper, each behind a switch.
 
-use super::Algorithm;
 use super::staged::{self, Fusions};
+use super::{Algorithm, layout};
 use crate::plan::OptionSpec;
 
 const ANALYSIS: OptionSpec =
@@ -19,6 +19,6 @@ pub const ALGORITHM: Algorithm = Algorithm {
     build: |plan| {
         let [analysis, synthesis, scales] =
             [ANALYSIS, SYNTHESIS, SCALES].map(|spec| plan.options.is_on(&spec));
-        staged::build(plan, Fusions { analysis, synthesis, scales })
+        layout::in_nchw(plan, |plan| staged::build(plan, Fusions { analysis, synthesis, scales }))
     },
 };

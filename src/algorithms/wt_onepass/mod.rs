@@ -3,7 +3,7 @@
 //! flipped filters, and the filters' gradients need only `x` and `dy`: training keeps nothing.
 
 use super::pyramid::{self, FilterSet, Filters, Pyramid};
-use super::{Algorithm, Unsupported};
+use super::{Algorithm, Unsupported, layout};
 use crate::plan::PlanBuilder;
 use crate::problem::{FilterNames, Operator};
 
@@ -14,7 +14,7 @@ pub const ALGORITHM: Algorithm = Algorithm {
     baseline: Some("wt-fused"),
     switches: &[],
     tuning: pyramid::TUNING,
-    build,
+    build: |plan| layout::in_nchw(plan, build),
 };
 
 fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {

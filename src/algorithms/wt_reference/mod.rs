@@ -1,8 +1,8 @@
 //! WTConv as a framework runs it: every pass reads and writes whole tensors, and training keeps what
 //! autograd would keep.
 
-use super::Algorithm;
 use super::staged::{self, Fusions};
+use super::{Algorithm, layout};
 
 pub const ALGORITHM: Algorithm = Algorithm {
     name: "wt-reference",
@@ -11,5 +11,9 @@ pub const ALGORITHM: Algorithm = Algorithm {
     baseline: None,
     switches: &[],
     tuning: super::pyramid::TILE_TUNING,
-    build: |plan| staged::build(plan, Fusions { analysis: false, synthesis: false, scales: false }),
+    build: |plan| {
+        layout::in_nchw(plan, |plan| {
+            staged::build(plan, Fusions { analysis: false, synthesis: false, scales: false })
+        })
+    },
 };

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::{Backend, BackendError, CacheState, KernelReport, LoadedPlan};
+use super::{Backend, BackendError, CacheState, LoadedPlan};
 use crate::device::Device;
 use crate::plan::{Access, Action, Arena, BufferId, Plan, Role, Step};
 use crate::tensor::{Noise, Values, ValuesMut};
@@ -164,9 +164,5 @@ impl LoadedPlan for Loaded<'_> {
 
     fn allocated_bytes(&self) -> u64 {
         4 * self.words.capacity() as u64
-    }
-
-    fn kernel_report(&self, _step: usize) -> Option<KernelReport> {
-        None
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{CudaContext, CudaEvent, DriverError};
 
+use super::libraries::{CUBLAS, CUDNN};
 use crate::backend::BackendError;
-use crate::device::{Device, DeviceKind, Gpu};
+use crate::device::{Device, DeviceKind, Gpu, Libraries};
 
 const OLDEST_MAJOR: u32 = 12;
 const OLDEST_SM: u32 = 75;
@@ -55,6 +56,10 @@ pub fn open(ordinal: usize) -> Result<(Arc<CudaContext>, Device), BackendError> 
             Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
         )?,
         shared_bytes_per_block: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+        libraries: Libraries {
+            has_cublas: CUBLAS.find(version()?.0).is_ok(),
+            has_cudnn: CUDNN.find(version()?.0).is_ok(),
+        },
     };
     if gpu.sm < OLDEST_SM {
         return Err(unavailable(&format!(

@@ -1,20 +1,53 @@
-//! Where NVRTC may be: the CUDA toolkit, a conda environment or a pip environment.
+//! Where NVIDIA's libraries may be: the system, the CUDA toolkit, a conda environment or a pip environment.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-const OVERRIDE: &str = "CONVSCOPE_NVRTC_DIR";
+use libloading::Library;
 
-/// Major versions and their libraries' names, newest first.
-const NVRTC_NAMES: [(u32, &str); 2] = match cfg!(windows) {
-    true => [(13, "nvrtc64_130_0.dll"), (12, "nvrtc64_120_0.dll")],
-    false => [(13, "libnvrtc.so.13"), (12, "libnvrtc.so.12")],
+use crate::backend::BackendError;
+
+pub struct Wanted {
+    name: &'static str,
+    purpose: &'static str,
+    /// Names the one folder to look in.
+    variable: &'static str,
+    /// For CUDA 13 and then for CUDA 12.
+    files: [&'static str; 2],
+    packages: [&'static str; 2],
+}
+
+const fn by_system(windows: [&'static str; 2], others: [&'static str; 2]) -> [&'static str; 2] {
+    if cfg!(windows) { windows } else { others }
+}
+
+pub const NVRTC: Wanted = Wanted {
+    name: "NVRTC",
+    purpose: "which compiles the kernels",
+    variable: "CONVSCOPE_NVRTC_DIR",
+    files: by_system(["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"], ["libnvrtc.so.13", "libnvrtc.so.12"]),
+    packages: ["nvidia-cuda-nvrtc==13.0.88", "nvidia-cuda-nvrtc-cu12"],
+};
+pub const CUBLAS: Wanted = Wanted {
+    name: "cuBLAS",
+    purpose: "which im2col can do without",
+    variable: "CONVSCOPE_CUBLAS_DIR",
+    files: by_system(["cublas64_13.dll", "cublas64_12.dll"], ["libcublas.so.13", "libcublas.so.12"]),
+    packages: ["nvidia-cublas", "nvidia-cublas-cu12"],
+};
+pub const CUDNN: Wanted = Wanted {
+    name: "cuDNN",
+    purpose: "which only the algorithm cudnn needs",
+    variable: "CONVSCOPE_CUDNN_DIR",
+    files: by_system(["cudnn64_9.dll"; 2], ["libcudnn.so.9"; 2]),
+    packages: ["nvidia-cudnn-cu13", "nvidia-cudnn-cu12"],
 };
 
 /// Where a library lies under a toolkit's or an environment's root.
-const WITHIN_ROOT: [&str; 9] = [
+const WITHIN_ROOT: [&str; 10] = [
     "lib64",
     "lib",
+    "lib/*-linux-gnu",
     "bin",
     "bin/x64",
     "Library/bin",
@@ -24,21 +57,48 @@ const WITHIN_ROOT: [&str; 9] = [
     "Lib/site-packages/nvidia/*/bin/x86_64",
 ];
 
-/// What to try, best first. A driver cannot load what a newer major version compiles.
-pub fn nvrtc_candidates(newest_major: u32) -> Vec<PathBuf> {
-    candidates(newest_major, |name| std::env::var_os(name))
+impl Wanted {
+    /// What to try, best first. A driver cannot run what is made for a newer major version.
+    pub fn candidates(&self, newest_major: u32) -> Vec<PathBuf> {
+        candidates(self, newest_major, |name| std::env::var_os(name))
+    }
+
+    /// The best file, found without loading it, which takes a second for the larger libraries.
+    pub fn find(&self, newest_major: u32) -> Result<PathBuf, BackendError> {
+        let found =
+            self.candidates(newest_major).into_iter().find(|path| path.is_absolute() && path.is_file());
+        found.ok_or_else(|| self.missing(newest_major))
+    }
+
+    /// It is never unloaded, for it leaves threads and exit handlers behind.
+    pub(super) fn load(&self) -> Result<&'static Library, BackendError> {
+        let path = self.find(super::driver::version()?.0)?;
+        // SAFETY: this is NVIDIA's library by its name, and loading it has no precondition.
+        let library = unsafe { Library::new(&path) }?;
+        Ok(Box::leak(Box::new(library)))
+    }
+
+    /// Says how to get one that this driver can use.
+    pub fn missing(&self, newest_major: u32) -> BackendError {
+        let (Self { name, purpose, variable, .. }, package) =
+            (self, self.packages[usize::from(newest_major < 13)]);
+        let remedy = match std::env::var_os(variable).filter(|folder| !folder.is_empty()) {
+            Some(folder) => format!(
+                "{variable} is '{}': unset it, or name the folder that holds {name}",
+                folder.display()
+            ),
+            None => format!(
+                "install it with `pip install {package}`, or set {variable} to the folder that holds it"
+            ),
+        };
+        BackendError::Unavailable(format!("{name}, {purpose}, was not found: {remedy}"))
+    }
 }
 
-/// One sentence that says how to get an NVRTC that this driver can use.
-pub fn nvrtc_remedy(newest_major: u32) -> String {
-    let package = if newest_major >= 13 { "nvidia-cuda-nvrtc==13.0.88" } else { "nvidia-cuda-nvrtc-cu12" };
-    match std::env::var_os(OVERRIDE).filter(|folder| !folder.is_empty()) {
-        Some(folder) => {
-            format!("{OVERRIDE} is '{}': unset it, or name the folder that holds NVRTC", folder.display())
-        }
-        None => {
-            format!("install it with `pip install {package}`, or set {OVERRIDE} to the folder that holds it")
-        }
+impl From<libloading::Error> for BackendError {
+    fn from(error: libloading::Error) -> Self {
+        let cause = std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
+        Self::Unavailable(format!("a library could not be loaded: {cause}"))
     }
 }
 
@@ -51,10 +111,15 @@ pub fn builtins_beside(nvrtc: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn candidates(newest_major: u32, variable: impl Fn(&str) -> Option<OsString>) -> Vec<PathBuf> {
+fn candidates(
+    wanted: &Wanted,
+    newest_major: u32,
+    variable: impl Fn(&str) -> Option<OsString>,
+) -> Vec<PathBuf> {
     let variable = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let names = || NVRTC_NAMES.iter().filter(|(major, _)| *major <= newest_major).map(|(_, name)| *name);
-    if let Some(folder) = variable(OVERRIDE) {
+    let names = || wanted.files.into_iter().skip(usize::from(newest_major < 13));
+    if let Some(folder) = variable(wanted.variable) {
+        let folder = std::path::absolute(&folder).unwrap_or(folder);
         return names().map(|name| folder.join(name)).collect();
     }
     let mut roots: Vec<PathBuf> =
@@ -66,9 +131,11 @@ fn candidates(newest_major: u32, variable: impl Fn(&str) -> Option<OsString>) ->
     let pythons =
         std::env::split_paths(&path).filter(|folder| folder.is_absolute() && folder.join("python3").exists());
     roots.extend(pythons.filter_map(|folder| folder.parent().map(Path::to_owned)));
-    roots.push("/usr/local".into());
+    roots.extend(["/usr/local", "/usr"].map(PathBuf::from));
 
     let folders = roots.iter().flat_map(|root| WITHIN_ROOT.iter().flat_map(|pattern| matches(root, pattern)));
+    let loader_path = variable(if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" }).unwrap_or_default();
+    let folders = folders.chain(std::env::split_paths(&loader_path).filter(|folder| folder.is_absolute()));
     let found =
         folders.flat_map(|folder| names().map(move |name| folder.join(name))).filter(|path| path.is_file());
     // Last come the bare names, which the loader looks for on its own path.
@@ -86,7 +153,7 @@ mod tests {
 
     #[test]
     fn toolkits_and_environments_are_searched_for_what_the_driver_can_use() {
-        let [(_, newer), (_, older)] = NVRTC_NAMES;
+        let [newer, older] = NVRTC.files;
         for (name, within) in [
             ("CUDA_HOME", "lib64"),
             ("CONDA_PREFIX", "lib"),
@@ -96,8 +163,9 @@ mod tests {
             let folder = root.path().join(within);
             std::fs::create_dir_all(&folder).unwrap();
             [newer, older].iter().for_each(|file| std::fs::write(folder.join(file), "").unwrap());
-            let first =
-                |major| candidates(major, |asked| (asked == name).then(|| root.path().into())).remove(0);
+            let first = |major| {
+                candidates(&NVRTC, major, |asked| (asked == name).then(|| root.path().into())).remove(0)
+            };
             assert_eq!([first(13), first(12)], [folder.join(newer), folder.join(older)]);
         }
     }

@@ -3,24 +3,26 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use cudarc::driver::sys::{CUfunction_attribute, CUgraphInstantiate_flags, CUstreamCaptureMode};
+use cudarc::driver::sys::CUfunction_attribute;
 use cudarc::driver::{CudaFunction, CudaGraph, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
 
-use super::CudaBackend;
 use super::memory::Allocation;
-use crate::backend::{BackendError, CacheState, KernelReport, LoadedPlan};
-use crate::plan::{BufferId, Kernel, Launch, Plan, Role, constants};
+use super::{CudaBackend, cudnn, tensor_map};
+use crate::backend::{BackendError, CacheState, KernelReport, LibraryReport, LoadedPlan};
+use crate::plan::{Action, BufferId, Kernel, Launch, LibraryCall, Plan, Role, constants};
 use crate::tensor::{Noise, Stored};
 
-/// The driver copies only as many of these pointers as a kernel's `Arguments` has.
+/// The driver copies only as many of these words as a kernel's `Arguments` has.
 type Arguments = [u64; 64];
 
 pub struct Loaded<'a> {
     backend: &'a CudaBackend,
     plan: &'a Plan,
     graphs: HashMap<Range<usize>, CudaGraph>,
-    steps: Vec<(&'a Launch, CudaFunction)>,
+    /// Both by step. Engines are chosen at the first execution, when there are values to time them on.
+    functions: HashMap<usize, CudaFunction>,
+    engines: HashMap<usize, cudnn::Engine<'a>>,
     /// The workspace, then each operand, with their names.
     allocations: Vec<(&'a str, Allocation)>,
     /// Each buffer's allocation and its offset there.
@@ -30,10 +32,12 @@ pub struct Loaded<'a> {
 impl<'a> Loaded<'a> {
     pub fn new(backend: &'a CudaBackend, plan: &'a Plan) -> Result<Self, BackendError> {
         let cubins = backend.compiler.compile_all(plan.launches().map(|launch| &launch.kernel));
-        let step = |launch: &'a Launch| {
-            Ok((launch, load(backend, launch, cubins[&launch.kernel.source()].clone()?)?))
-        };
-        let steps = plan.launches().map(step).collect::<Result<_, BackendError>>()?;
+        let mut functions = HashMap::new();
+        for (index, step) in plan.steps.iter().enumerate() {
+            if let Action::Launch(launch) = &step.action {
+                functions.insert(index, load(backend, launch, cubins[&launch.kernel.source()].clone()?)?);
+            }
+        }
 
         let arena = plan.arena();
         let mut allocations =
@@ -55,7 +59,15 @@ impl<'a> Loaded<'a> {
                 (_, offset) => places.push((0, offset.unwrap_or(0))),
             }
         }
-        Ok(Self { backend, plan, graphs: HashMap::new(), steps, allocations, places })
+        Ok(Self {
+            backend,
+            plan,
+            graphs: HashMap::new(),
+            functions,
+            engines: HashMap::new(),
+            allocations,
+            places,
+        })
     }
 
     fn place(&self, buffer: BufferId) -> (&Allocation, usize) {
@@ -63,14 +75,22 @@ impl<'a> Loaded<'a> {
         (&self.allocations[index].1, offset)
     }
 
-    fn arguments(&self, launch: &Launch) -> Arguments {
-        let mut arguments: Arguments = [0; _];
-        for (index, buffer) in launch.arguments.iter().enumerate() {
-            let Some(buffer) = *buffer else { continue };
-            let (allocation, offset) = self.place(buffer);
-            arguments[index] = allocation.address(offset, self.plan.buffer(buffer).bytes() as usize);
+    fn address(&self, buffer: BufferId) -> u64 {
+        let (allocation, offset) = self.place(buffer);
+        allocation.address(offset, self.plan.buffer(buffer).bytes() as usize)
+    }
+
+    fn arguments(&self, launch: &Launch) -> Result<Arguments, BackendError> {
+        let mut words = Vec::new();
+        for map in &launch.tensor_maps {
+            words.extend(tensor_map::encode(
+                map,
+                self.plan.buffer(map.buffer).dtype,
+                self.address(map.buffer),
+            )?);
         }
-        arguments
+        words.extend(launch.arguments.iter().map(|buffer| buffer.map_or(0, |buffer| self.address(buffer))));
+        Ok(std::array::from_fn(|index| words.get(index).copied().unwrap_or(0)))
     }
 
     fn queue(
@@ -90,15 +110,47 @@ impl<'a> Loaded<'a> {
         Ok(())
     }
 
-    fn capture(&self, steps: Range<usize>) -> Result<CudaGraph, BackendError> {
-        let stream = &self.backend.stream;
-        stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
-        let queued = self.steps[steps]
-            .iter()
-            .try_for_each(|(launch, function)| self.queue(launch, function, &self.arguments(launch)));
-        let graph = stream.end_capture(CUgraphInstantiate_flags(0));
-        queued?;
-        graph?.ok_or_else(|| BackendError::Fault("the driver captured no graph".into()))
+    fn queue_step(&self, index: usize) -> Result<(), BackendError> {
+        match &self.plan.steps[index].action {
+            Action::Launch(launch) => self.queue(launch, &self.functions[&index], &self.arguments(launch)?),
+            Action::Library(LibraryCall::Cublas(products)) => {
+                let addresses =
+                    [products.left, products.right, products.target].map(|of| self.address(of.buffer));
+                self.backend.cublas()?.queue(
+                    products,
+                    self.plan.buffer(products.target.buffer).dtype,
+                    addresses,
+                )
+            }
+            Action::Library(LibraryCall::Cudnn(_)) => self.engines[&index].queue(),
+            Action::Host(_) => unreachable!("a GPU's plan calls no host function"),
+        }
+    }
+
+    /// Has each library choose and load its kernels, which it cannot do while a graph is captured.
+    fn rehearse_libraries(&mut self) -> Result<(), BackendError> {
+        for (index, step) in self.plan.steps.iter().enumerate() {
+            if let Action::Library(LibraryCall::Cudnn(convolution)) = &step.action {
+                let addresses = convolution.tensors.map(|(buffer, _)| self.address(buffer));
+                let dtype = self.plan.buffer(convolution.tensors[0].0).dtype;
+                let taken = self.plan.arena().bytes
+                    + self.engines.values().map(|of| of.workspace.bytes as u64).sum::<u64>();
+                let limit = self.plan.workspace_limit.map(|limit| limit.saturating_sub(taken));
+                self.engines
+                    .insert(index, cudnn::fastest(self.backend, convolution, dtype, addresses, limit)?);
+            }
+            self.queue_step(index)?;
+        }
+        // What a rehearsal wrote must not pass for a result.
+        self.plan.operands().filter(|(_, operand)| operand.is_result).try_for_each(|(id, _)| {
+            let (allocation, offset) = self.place(id);
+            allocation.poison(offset, self.plan.buffer(id).bytes() as usize)
+        })
+    }
+
+    fn all_allocations(&self) -> impl Iterator<Item = (&str, &Allocation)> {
+        let engines = self.engines.values().map(|engine| ("cuDNN's workspace", &engine.workspace));
+        self.allocations.iter().map(|(name, allocation)| (*name, allocation)).chain(engines)
     }
 }
 
@@ -122,7 +174,7 @@ impl LoadedPlan for Loaded<'_> {
         let kernel =
             Kernel { file: "measure/fill.cu", entry: "fill", constants: constants!(Value = buffer.dtype) };
         let launch = Launch::flat(kernel, buffer.elements, [id]);
-        let mut arguments = self.arguments(&launch);
+        let mut arguments = self.arguments(&launch)?;
         let [centre, amplitude] = [noise.centre, noise.amplitude].map(|value| f64::from(value).to_bits());
         arguments[1..5].copy_from_slice(&[buffer.elements as u64, noise.key, centre, amplitude]);
         let function = load(self.backend, &launch, self.backend.compiler.compile(&launch.kernel)?)?;
@@ -143,16 +195,19 @@ impl LoadedPlan for Loaded<'_> {
     }
 
     fn execute(&mut self, steps: Range<usize>, cache: CacheState) -> Result<f64, BackendError> {
+        if self.graphs.is_empty() && self.plan.library_calls().next().is_some() {
+            self.rehearse_libraries()?;
+        }
         if !self.graphs.contains_key(&steps) {
-            let graph = self.capture(steps.clone())?;
-            graph.upload()?;
+            let graph =
+                self.backend.capture(|| steps.clone().try_for_each(|index| self.queue_step(index)))?;
             self.graphs.insert(steps.clone(), graph);
         }
         self.backend.time(&self.graphs[&steps], cache)
     }
 
     fn overrun_buffer(&self) -> Result<Option<String>, BackendError> {
-        for (name, allocation) in &self.allocations {
+        for (name, allocation) in self.all_allocations() {
             if !allocation.guards_are_whole()? {
                 return Ok(Some(name.to_string()));
             }
@@ -161,11 +216,24 @@ impl LoadedPlan for Loaded<'_> {
     }
 
     fn allocated_bytes(&self) -> u64 {
-        self.allocations.iter().map(|(_, allocation)| allocation.bytes as u64).sum()
+        self.all_allocations().map(|(_, allocation)| allocation.bytes as u64).sum()
+    }
+
+    fn library_report(&self, step: usize) -> Option<LibraryReport> {
+        let (engine, workspace_bytes) = match &self.plan.steps[step].action {
+            Action::Library(LibraryCall::Cublas(_)) => (self.backend.cublas().ok()?.name.clone(), 0),
+            _ => {
+                self.engines.get(&step).map(|engine| (engine.name.clone(), engine.workspace.bytes as u64))?
+            }
+        };
+        Some(LibraryReport { step, engine, workspace_bytes })
     }
 
     fn kernel_report(&self, step: usize) -> Option<KernelReport> {
-        let (launch, function) = self.steps.get(step)?;
+        let (Action::Launch(launch), function) = (&self.plan.steps[step].action, self.functions.get(&step)?)
+        else {
+            return None;
+        };
         let resident = function
             .occupancy_max_active_blocks_per_multiprocessor(launch.threads as u32, launch.shared_bytes, None);
         Some(KernelReport {

@@ -36,9 +36,18 @@ impl Allocation {
 
     /// Only queues the work.
     pub fn zero(&self, offset: usize, length: usize) -> Result<(), BackendError> {
+        self.set(offset, length, 0)
+    }
+
+    /// Only queues the work.
+    pub fn poison(&self, offset: usize, length: usize) -> Result<(), BackendError> {
+        self.set(offset, length, POISON)
+    }
+
+    fn set(&self, offset: usize, length: usize, byte: u8) -> Result<(), BackendError> {
         // SAFETY: `address` checks the range, and `drop` waits for the stream.
         Ok(unsafe {
-            result::memset_d8_async(self.address(offset, length), 0, length, self.stream.cu_stream())
+            result::memset_d8_async(self.address(offset, length), byte, length, self.stream.cu_stream())
         }?)
     }
 

@@ -2,21 +2,27 @@
 #![allow(unsafe_code, reason = "the driver and NVRTC are C libraries")]
 
 mod compiler;
+mod cublas;
+mod cudnn;
 pub mod driver;
-mod libraries;
+pub mod libraries;
 mod loaded;
 mod memory;
 mod nvrtc;
 mod sources;
+mod tensor_map;
 
 pub use compiler::Compiler;
 pub use nvrtc::Nvrtc;
 pub use sources::Sources;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use cudarc::driver::sys::CUevent_flags;
+use cublas::Cublas;
+use cudarc::driver::sys::{CUevent_flags, CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaEvent, CudaGraph, CudaStream};
+use cudnn::Cudnn;
 use memory::Allocation;
 
 use super::{Backend, BackendError, CacheState, LoadedPlan};
@@ -33,6 +39,9 @@ pub struct CudaBackend {
     /// Written before a cold execution, to push the plan's buffers out of L2.
     evictor: Allocation,
     events: [CudaEvent; 2],
+    /// Loaded when a plan first needs them.
+    cublas: OnceCell<Result<Cublas, BackendError>>,
+    cudnn: OnceCell<Result<Cudnn, BackendError>>,
 }
 
 impl CudaBackend {
@@ -44,7 +53,34 @@ impl CudaBackend {
         let evictor =
             Allocation::poisoned(&stream, (2 * device.cache_bytes).max(LEAST_EVICTOR_BYTES) as usize)?;
         let event = || context.new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-        Ok(Self { device, stream, compiler, evictor, events: [event()?, event()?] })
+        Ok(Self {
+            device,
+            stream,
+            compiler,
+            evictor,
+            events: [event()?, event()?],
+            cublas: OnceCell::new(),
+            cudnn: OnceCell::new(),
+        })
+    }
+
+    fn cublas(&self) -> Result<&Cublas, BackendError> {
+        self.cublas.get_or_init(|| Cublas::open(&self.stream)).as_ref().map_err(Clone::clone)
+    }
+
+    fn cudnn(&self) -> Result<&Cudnn, BackendError> {
+        self.cudnn.get_or_init(|| Cudnn::open(&self.stream)).as_ref().map_err(Clone::clone)
+    }
+
+    /// A graph of what `queue` puts on the stream.
+    fn capture(&self, queue: impl FnOnce() -> Result<(), BackendError>) -> Result<CudaGraph, BackendError> {
+        self.stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
+        let queued = queue();
+        let graph = self.stream.end_capture(CUgraphInstantiate_flags(0));
+        queued?;
+        let graph = graph?.ok_or_else(|| BackendError::Fault("the driver captured no graph".into()))?;
+        graph.upload()?;
+        Ok(graph)
     }
 
     /// The microseconds between two events around one replay. Nothing is subtracted.

@@ -30,14 +30,8 @@ pub struct Nvrtc {
 
 impl Nvrtc {
     pub fn find(newest_major: u32) -> Result<Self, BackendError> {
-        libraries::nvrtc_candidates(newest_major).iter().find_map(|path| Self::open(path).ok()).ok_or_else(
-            || {
-                let remedy = libraries::nvrtc_remedy(newest_major);
-                BackendError::Unavailable(format!(
-                    "NVRTC, which compiles the kernels, was not found: {remedy}"
-                ))
-            },
-        )
+        let opened = libraries::NVRTC.candidates(newest_major).iter().find_map(|path| Self::open(path).ok());
+        opened.ok_or_else(|| libraries::NVRTC.missing(newest_major))
     }
 
     fn open(path: &Path) -> Result<Self, libloading::Error> {

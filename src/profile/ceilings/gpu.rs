@@ -7,7 +7,7 @@ use crate::plan::{Action, Kernel, Launch, constants};
 
 const MOST_STREAMED_BYTES: u64 = 2 << 30;
 const VECTOR_BYTES: usize = 16;
-const CHAINS: usize = 8;
+const CHAINS: usize = 16;
 const WARP: usize = 32;
 
 pub fn measure(backend: &dyn Backend, gpu: Gpu) -> Result<Ceilings, BackendError> {
@@ -21,12 +21,12 @@ pub fn measure(backend: &dyn Backend, gpu: Gpu) -> Result<Ceilings, BackendError
     Ok(Ceilings {
         dram_bytes_per_s: rate("stream_dram", streamed, streamed, 1, 2 * VECTOR_BYTES)?,
         cache_bytes_per_s: rate("stream_l2", resident, cached, 1024, VECTOR_BYTES)?,
-        f32_flops_per_s: rate("multiply_f32", resident, resident, 32768, 2 * CHAINS)?,
+        f32_flops_per_s: rate("multiply_f32", resident, resident, 16384, 2 * CHAINS)?,
         tensor_flops_per_s: Some(rate(
             "multiply_tensor",
             resident,
             resident,
-            4096,
+            2048,
             2 * CHAINS * 16 * 8 * 16 / WARP,
         )?),
         launch_us: kernel("nothing", 1, 1, 1).best_time_us(backend, CacheState::Cold)?,
@@ -37,6 +37,9 @@ fn kernel(entry: &'static str, threads: usize, vectors: usize, repeats: usize) -
     let constants = constants!(VECTORS = vectors, REPEATS = repeats, CHAINS = CHAINS);
     let launch =
         Launch::flat(Kernel { file: "measure/ceilings.cu", entry, constants }, threads, [SOURCE, TARGET]);
+    // For wgmma's right factor.
+    let launch =
+        Launch { shared_bytes: if entry == "multiply_tensor" { 8 * CHAINS * 128 } else { 0 }, ..launch };
     let target_values = 4 * launch.blocks * launch.threads;
     MicroKernel { source_values: 4 * vectors, target_values, action: Action::Launch(launch) }
 }

@@ -5,7 +5,7 @@ mod gpu;
 
 use crate::backend::{Backend, BackendError, CacheState};
 use crate::device::Ceilings;
-use crate::plan::{Access, Action, Buffer, BufferId, Plan, Role, Step};
+use crate::plan::{Access, Action, Buffer, BufferId, Plan, Role, Step, Unit};
 use crate::tensor::{DType, Noise};
 
 const SOURCE: BufferId = BufferId(0);
@@ -39,11 +39,14 @@ impl MicroKernel {
             reads: vec![Access { buffer: SOURCE, elements: self.source_values }],
             writes: vec![Access { buffer: TARGET, elements: self.target_values }],
             flops: 0,
+            unit: Unit::Scalar,
             action: self.action.clone(),
         };
         Plan {
             buffers: vec![buffer("source", self.source_values), buffer("target", self.target_values)],
             steps: vec![step],
+            error_growth: 1.0,
+            workspace_limit: None,
         }
     }
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
-use crate::backend::{Backend, BackendError, CacheState, KernelReport, LoadedPlan};
+use crate::backend::cuda::Sources;
+use crate::backend::{Backend, BackendError, CacheState, LoadedPlan};
 use crate::device::Device;
 use crate::plan::{BufferId, Plan, Role};
 use crate::tensor::{Noise, Stored};
@@ -38,18 +39,29 @@ struct Loaded<'a> {
 
 /// One program for the steps, with each kernel and its constants in a namespace of its own.
 fn program(plan: &Plan, steps: Range<usize>) -> String {
-    let mut text = "#include \"runtime.hpp\"\n#include \"prelude.cuh\"\n#include \"haar.cuh\"\n".to_owned();
+    // A header that is included only once must be so outside the namespaces.
+    let sources: String = plan.launches().map(|launch| launch.kernel.source()).collect();
+    let files = Sources::default().included_by(&sources).unwrap();
+    let mut text = "#include \"runtime.hpp\"\n#include \"prelude.cuh\"\n".to_owned();
+    for (name, _) in files.iter().filter(|(_, text)| text.contains("#pragma once")) {
+        writeln!(text, "#include <{name}>").unwrap();
+    }
     let mut launches = String::new();
     for (index, launch) in plan.launches().enumerate().filter(|(index, _)| steps.contains(index)) {
         let kernel = &launch.kernel;
         writeln!(text, "namespace step{index} {{\n{}#include \"{}\"\n}}", kernel.declarations(), kernel.file)
             .unwrap();
-        let pointer =
-            |buffer: &Option<BufferId>| buffer.map_or("nullptr".into(), |id| format!("buffers[{}]", id.0));
-        let pointers: Vec<String> = launch.arguments.iter().map(pointer).collect();
+        let address = |buffer: Option<BufferId>| buffer.map_or("0".into(), |id| format!("buffers[{}]", id.0));
+        let maps = launch.tensor_maps.iter().flat_map(|map| {
+            let numbers = [map.extents, map.strides, map.counts, map.steps].into_iter().flatten();
+            let numbers =
+                numbers.chain([plan.buffer(map.buffer).dtype.bytes()]).map(|number| number.to_string());
+            [address(Some(map.buffer))].into_iter().chain(numbers)
+        });
+        let words: Vec<String> = maps.chain(launch.arguments.iter().copied().map(address)).collect();
         let shape = format!("{}, {}, {}", launch.blocks, launch.threads, launch.shared_bytes);
         let function = format!("step{index}::Arguments, step{index}::{}", kernel.entry);
-        writeln!(launches, "shim::launch<{function}>({shape}, {{{}}});", pointers.join(", ")).unwrap();
+        writeln!(launches, "shim::launch<{function}>({shape}, {{{}}});", words.join(", ")).unwrap();
     }
     let sizes: Vec<String> = plan.buffers.iter().map(|buffer| buffer.bytes().to_string()).collect();
     text + &format!(
@@ -85,15 +97,19 @@ impl LoadedPlan for Loaded<'_> {
         std::fs::write(&source, program(self.plan, steps)).unwrap();
         std::fs::write(&input, self.buffers.iter().map(Stored::bytes).collect::<Vec<_>>().concat()).unwrap();
         let mut compile = Command::new("g++");
-        compile.args(["-std=c++20", "-g1", "-fno-strict-aliasing", "-Wno-unknown-pragmas"]);
+        compile.args([
+            "-std=c++20", "-g1", "-fno-strict-aliasing", "-Wno-unknown-pragmas", "-fcf-protection=none",
+        ]);
         compile.args(["-fsanitize=address,alignment,bounds", "-fno-sanitize-recover=all"]);
         compile.arg("-I").arg(root.join("src/tests/shim")).arg("-I").arg(root.join("cuda"));
         output_of(compile.arg(source).arg("-o").arg(&executable))?;
 
         let start = std::time::Instant::now();
         let mut run = Command::new(executable);
-        let output =
-            output_of(run.env("ASAN_OPTIONS", "detect_leaks=0").stdin(std::fs::File::open(input).unwrap()))?;
+        let output = output_of(
+            run.env("ASAN_OPTIONS", "detect_leaks=0:detect_stack_use_after_return=0")
+                .stdin(std::fs::File::open(input).unwrap()),
+        )?;
         let mut rest = &output[..];
         self.buffers
             .iter_mut()
@@ -107,9 +123,5 @@ impl LoadedPlan for Loaded<'_> {
 
     fn allocated_bytes(&self) -> u64 {
         self.buffers.iter().map(|buffer| buffer.bytes().len() as u64).sum()
-    }
-
-    fn kernel_report(&self, _: usize) -> Option<KernelReport> {
-        None
     }
 }

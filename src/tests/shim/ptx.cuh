@@ -11,12 +11,15 @@ INLINE unsigned short float_to_bfloat(float value) {
     return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
-INLINE float exchange_with_lane(float value, int mask) {
-    shim::fibers[threadIdx.x].offered = value;
-    __syncwarp();
-    value = shim::fibers[threadIdx.x ^ mask].offered;
-    __syncwarp();
-    return value;
+template <class T> INLINE unsigned narrow_pair(float low, float high) {
+    const auto narrow_one = IS_SAME<T, Half> ? float_to_half : float_to_bfloat;
+    return narrow_one(low) | unsigned(narrow_one(high)) << 16;
 }
 
-template <class T> INLINE T* shared_memory() { return static_cast<T*>(shim::shared); }
+template <class T> INLINE T exchange_with_lane(T value, int mask) { return shim::offer(value)[threadIdx.x % shim::LANES ^ mask]; }
+
+INLINE void meet_block() { __syncthreads(); }
+
+template <class T> INLINE T* shared_memory() { return reinterpret_cast<T*>(shim::shared); }
+
+INLINE unsigned shared_address(const void* pointer) { return static_cast<const char*>(pointer) - shim::shared; }

@@ -2,7 +2,7 @@
 //! from here.
 
 use super::storage::{Planes, Storage};
-use crate::plan::{BufferId, Constant, Kernel, Launch, constants};
+use crate::plan::{BufferId, Constants, Kernel, Launch, constants};
 use crate::tensor::{DType, Pair, Shape};
 
 pub const TILE_COLUMNS: usize = 4;
@@ -197,11 +197,12 @@ impl Tiling {
             blocks: self.block.channel_groups(&self.work) * self.splits,
             threads: self.block.threads(&self.work),
             shared_bytes: self.storage.bytes(),
+            tensor_maps: Vec::new(),
             arguments,
         }
     }
 
-    fn constants(&self) -> Vec<(&'static str, Constant)> {
+    fn constants(&self) -> Constants {
         let Self { work, block, storage, .. } = self;
         let by_level = |value: &dyn Fn(usize) -> usize| (0..=work.levels).map(value).collect::<Vec<_>>();
         let each =

@@ -4,7 +4,7 @@ mod host;
 
 use super::{Flow, Planes};
 use crate::algorithms::planewise;
-use crate::plan::{Access, BufferId, Constant, Kernel, Launch, Step, constants};
+use crate::plan::{Access, BufferId, Constants, Kernel, Launch, Step, Unit, constants};
 use crate::tensor::Shape;
 use crate::wavelet::FilterPair;
 
@@ -25,6 +25,7 @@ impl Flow<'_, '_> {
             reads: vec![Access { buffer: source, elements: shape.elements() }],
             writes: vec![self.plan.whole(target)],
             flops: self.transform_flops(level) / 4 * bands as u64,
+            unit: Unit::Scalar,
             action: self.action(launch, host),
         });
     }
@@ -83,7 +84,7 @@ impl Flow<'_, '_> {
         file: &'static str,
         entry: &'static str,
         shape: Shape,
-        mut constants: Vec<(&'static str, Constant)>,
+        mut constants: Constants,
         arguments: Vec<BufferId>,
     ) -> Launch {
         let (dtype, band) = (self.plan.problem.dtype, shape.at_level(1));
@@ -99,7 +100,7 @@ impl Flow<'_, '_> {
     }
 }
 
-fn taps(pair: &FilterPair) -> Vec<(&'static str, Constant)> {
+fn taps(pair: &FilterPair) -> Constants {
     let host::Filters { low, high } = pair.into();
     constants!(TAPS = low.len(), LOW = low, HIGH = high)
 }

@@ -1,0 +1,72 @@
+// One tile of target = left * right + bias: where it lies, its steps, and how its sums begin and end.
+//
+// The left operand comes in patches, each of which serves one step or several. For a convolution a patch
+// is a piece of the input, a row's window begins at its place in `Starts`, and each step reads one tap.
+// The depth comes in chunks, each with the patches and steps that SCHEDULE lists.
+#include "product/sums.cuh"
+#include "product/view.cuh"
+
+using Sums = SumsOf<Value, Tile>;
+
+constexpr int WARPS_DOWN = Tile::ROWS / Tile::WARP_ROWS, WARPS = WARPS_DOWN * (Tile::COLUMNS / Tile::WARP_COLUMNS);
+constexpr int SIZE = sizeof(Value);
+
+struct Step {
+    // Both count from the start of the whole depth.
+    unsigned patch, right_tile;
+    // From each window's start to this step's values, in bytes.
+    int tap;
+    bool opens_patch, closes_patch;
+};
+
+struct Job {
+    unsigned split, batch, row_tile, column_tile;
+    // This warp's corner within the tile.
+    int row, column;
+
+    // Neighbouring jobs share their rows, which are the larger operand and so stay in L2.
+    INLINE Job(unsigned number, int warp)
+        : split(number / COLUMN_TILES / ROW_TILES / BATCHES), batch(number / COLUMN_TILES / ROW_TILES % BATCHES),
+          row_tile(number / COLUMN_TILES % ROW_TILES), column_tile(number % COLUMN_TILES),
+          row(warp % WARPS_DOWN * Tile::WARP_ROWS), column(warp / WARPS_DOWN * Tile::WARP_COLUMNS) {}
+
+    INLINE int steps() const {
+        const int chunks = CHUNKS % SPLIT_CHUNKS == 0 ? SPLIT_CHUNKS : lesser(SPLIT_CHUNKS, CHUNKS - split * SPLIT_CHUNKS);
+        return chunks * CHUNK_STEPS;
+    }
+
+    INLINE Step step(unsigned number) const {
+        const unsigned chunk = split * SPLIT_CHUNKS + number / CHUNK_STEPS;
+        if (CHUNK_STEPS == 1) return {chunk, chunk, 0, true, true};
+        const int* const listed = SCHEDULE + number % CHUNK_STEPS * 4;
+        return {chunk * CHUNK_PATCHES + listed[0], chunk * CHUNK_STEPS + listed[1], listed[2] * SIZE, bool(listed[3] & 1), bool(listed[3] & 2)};
+    }
+
+    // Where in a patch each row that this lane reads begins, in bytes.
+    INLINE void find_windows(int (&starts)[Sums::ROWS_READ]) const {
+        UNROLL for (int i = 0; i < Sums::ROWS_READ; i++) {
+            const Place<Starts> start = Place<Starts>::of<Starts::Lines>(row + Sums::row_read(i));
+            starts[i] = (start.is_valid ? start.offset * SIZE : 0) + Sums::byte_read();
+        }
+    }
+
+    INLINE void begin(Sums& sums, const Value* bias) const {
+        const Lines<Bias> lines(row_tile);
+        const Elements<Bias> elements(column_tile);
+        sums.for_each_run([&](int down, int across, float* run) {
+            Packed<Value, Sums::RUN> first = {};
+            if (HAS_BIAS) first = read_run<Sums::RUN>(bias, Place<Bias>::of_batch(batch) + lines[row + down], elements, column + across);
+            UNROLL for (int i = 0; i < Sums::RUN; i++)
+                run[i] = first[i];
+        });
+    }
+
+    INLINE void end(Sums& sums, Result* target) const {
+        const Place<Target> matrix = Place<Target>::of_batch(split * BATCHES + batch);
+        const Lines<Target> lines(row_tile);
+        const Elements<Target> elements(column_tile);
+        sums.for_each_result<Result, Target::WIDTH>([&](int down, int across, const auto& run) {
+            write_run(target, matrix + lines[row + down], elements, column + across, run);
+        });
+    }
+};

@@ -1,0 +1,88 @@
+// A matrix product for every card: a block computes one tile, and all its warps both copy and multiply.
+// While they multiply one step, the tiles of the next STAGES - 1 are on their way into shared memory.
+#include "product/job.cuh"
+#include "product/tile_copy.cuh"
+
+struct Arguments {
+    const Value *left, *right, *bias;
+    Result* target;
+};
+
+constexpr int THREADS = WARPS * WARP, AHEAD = STAGES - 1;
+
+// A step's place in the depth: looked up in constant memory if there is a table, or else divided out.
+template <class Stretch, bool IS_LISTED> INLINE Stretch depth_of(unsigned tile, const int* table) {
+    return IS_LISTED ? Stretch(tile, table) : Stretch(tile);
+}
+
+struct Pipeline {
+    const Arguments& arguments;
+    const Job& job;
+    TileCopy<Left, Value, Pitched<LEFT_PITCH>, THREADS, IS_ASYNC> left;
+    TileCopy<Right, Value, Sums::RightLayout, THREADS, IS_ASYNC> right;
+
+    static INLINE char* right_tile(unsigned number) { return shared_memory<char>() + number % RIGHT_SLOTS * RIGHT_BYTES; }
+
+    static INLINE char* patch(const Step& step) {
+        return shared_memory<char>() + RIGHT_SLOTS * RIGHT_BYTES + step.patch % LEFT_SLOTS * LEFT_BYTES;
+    }
+
+    template <class View> INLINE void start_right(char* tile, unsigned depth) {
+        const Place<View> matrix = Place<View>::of_batch(job.batch);
+        if constexpr (Tile::IS_SCALAR)
+            right.start(tile, arguments.right, matrix, depth_of<Lines<View>, IS_RIGHT_LISTED>(depth, RIGHT_PLACES), Elements<View>(job.column_tile));
+        else
+            right.start(tile, arguments.right, matrix, Lines<View>(job.column_tile), depth_of<Elements<View>, IS_RIGHT_LISTED>(depth, RIGHT_PLACES));
+    }
+
+    INLINE void start(int number) {
+        const Step step = job.step(number);
+        if (step.opens_patch)
+            left.start(patch(step), arguments.left, Place<Left>::of_batch(job.batch), Lines<Left>(job.row_tile), depth_of<Elements<Left>, IS_LEFT_LISTED>(step.patch, LEFT_PLACES));
+        start_right<Right>(right_tile(number), step.right_tile);
+    }
+
+    INLINE void finish(int number) {
+        const Step step = job.step(number);
+        if (step.opens_patch) left.finish(patch(step));
+        right.finish(right_tile(number));
+    }
+
+    // Waits until the whole block can read all but the newest PENDING steps.
+    template <int PENDING> static INLINE void wait() {
+        if constexpr (IS_ASYNC) wait_for_copies<PENDING>();
+        if constexpr (Tile::IS_BY_GROUPS) publish_shared();
+        __syncthreads();
+    }
+};
+
+KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) multiply(const Arguments arguments) {
+    const Job job(blockIdx.x, threadIdx.x / WARP);
+    const int steps = job.steps();
+    Pipeline pipeline = {arguments, job};
+    int starts[Sums::ROWS_READ];
+    job.find_windows(starts);
+    Sums sums;
+    job.begin(sums, arguments.bias);
+
+#pragma unroll 1
+    for (int number = -AHEAD; number < steps; number++) {
+        // Past this barrier the step before has been read, so its slot is free for the one ahead.
+        if (number >= 0) Pipeline::wait<greater(AHEAD - 1, 0)>();
+        const bool has_next = number + AHEAD < steps;
+        if (has_next) pipeline.start(number + AHEAD);
+        if constexpr (IS_ASYNC) group_copies();
+        if (AHEAD == 0) {
+            pipeline.finish(number);
+            Pipeline::wait<0>();
+        }
+        if (number >= 0) {
+            const Step step = job.step(number);
+            const char* const tap = Pipeline::patch(step) + step.tap;
+            sums.multiply([&](int i, int byte) { return tap + starts[i] + byte; }, Pipeline::right_tile(number), job.column);
+            sums.finish();
+        }
+        if (AHEAD > 0 && has_next) pipeline.finish(number + AHEAD);
+    }
+    job.end(sums, arguments.target);
+}

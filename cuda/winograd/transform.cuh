@@ -1,0 +1,67 @@
+// Winograd's transforms, in registers. An entry of a view is here the corner of a square in its plane.
+#pragma once
+#include "product/view.cuh"
+
+template <int SIDE> struct Square {
+    float at[SIDE][SIDE];
+};
+
+// One row of the matrix times a vector. The rows for the points p and -p differ only in the sign of their
+// odd terms, so those are summed apart and with a fixed sign, and the compiler shares both sums.
+template <class Matrix, class Element> INLINE float row_times(int row, Element element) {
+    float sums[2] = {-0.0f, -0.0f}, odd_sign = 0;
+    UNROLL for (int column = 0; column < Matrix::COLUMNS; column++) {
+        float factor = Matrix::VALUES[row * Matrix::COLUMNS + column];
+        if (factor == 0) continue;
+        if (column % 2) {
+            if (odd_sign == 0) odd_sign = factor > 0 ? 1 : -1;
+            factor *= odd_sign;
+        }
+        sums[column % 2] += factor * element(column);
+    }
+    return odd_sign < 0 ? sums[0] - sums[1] : sums[0] + sums[1];
+}
+
+// matrix * square * transposed matrix.
+template <class Matrix> INLINE Square<Matrix::ROWS> transformed(const Square<Matrix::COLUMNS>& square) {
+    float half_done[Matrix::ROWS][Matrix::COLUMNS];
+    Square<Matrix::ROWS> result;
+    UNROLL for (int x = 0; x < Matrix::COLUMNS; x++) {
+        UNROLL for (int y = 0; y < Matrix::ROWS; y++)
+            half_done[y][x] = row_times<Matrix>(y, [&](int i) { return square.at[i][x]; });
+    }
+    UNROLL for (int y = 0; y < Matrix::ROWS; y++) {
+        UNROLL for (int x = 0; x < Matrix::ROWS; x++)
+            result.at[y][x] = row_times<Matrix>(x, [&](int i) { return half_done[y][i]; });
+    }
+    return result;
+}
+
+template <int SIDE, class View, class T> INLINE Square<SIDE> read_square(const T* array, Place<View> corner) {
+    Square<SIDE> square;
+    UNROLL for (int y = 0; y < SIDE; y++) {
+        UNROLL for (int x = 0; x < SIDE; x += View::SQUARE_WIDTH) {
+            const Place<View> place = corner.moved(Y, y).moved(X, x);
+            Packed<T, View::SQUARE_WIDTH> run = {};
+            if (place.is_inside()) run.read(array + place.position());
+            UNROLL for (int i = 0; i < View::SQUARE_WIDTH; i++)
+                square.at[y][x + i] = run[i];
+        }
+    }
+    return square;
+}
+
+template <int SIDE, class View, class T> INLINE void write_square(T* array, Place<View> corner, const Square<SIDE>& square) {
+    UNROLL for (int y = 0; y < SIDE; y++) {
+        UNROLL for (int x = 0; x < SIDE; x += View::SQUARE_WIDTH) {
+            const Place<View> place = corner.moved(Y, y).moved(X, x);
+            if (place.is_inside()) Packed<T, View::SQUARE_WIDTH>::of(square.at[y] + x).write(array + place.position());
+        }
+    }
+}
+
+template <int SIDE, class View, class T> INLINE void add_bias(Square<SIDE>& square, const T* biases, Place<View> place) {
+    const float bias = read_square<1>(biases, place).at[0][0];
+    UNROLL for (int i = 0; i < SIDE * SIDE; i++)
+        square.at[i / SIDE][i % SIDE] += bias;
+}

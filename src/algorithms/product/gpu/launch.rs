@@ -1,0 +1,92 @@
+//! The launch of `pipelined.cu` or `streamed.cu` for one variant.
+
+use super::variant::Variant;
+use super::{Core, Cut, Outline, Style, Tap, Tiles, as_read};
+use crate::algorithms::product::{Array, Digits, Product, View};
+use crate::device::Gpu;
+use crate::plan::{Constant, Constants, Kernel, Launch, constants};
+
+const OPENS_PATCH: usize = 1;
+const CLOSES_PATCH: usize = 2;
+
+pub fn launch(variant: &Variant, cut: &Cut, style: Style, gpu: Gpu) -> Launch {
+    let (tiling, Product { left, right, bias, target }) = (variant.outline.tiling, &cut.product);
+    let mut constants = job_constants(variant, cut, style);
+    let mut arguments = vec![bias.as_ref().map(|bias| bias.array.buffer), Some(target.array.buffer)];
+    let factors = [variant.outline.patches(left), Tiles::new(right, [tiling.columns, tiling.depth])];
+    let (file, blocks, tensor_maps) = if tiling.core == Core::Tma {
+        let [left, right] =
+            factors.map(|tiles| tiles.as_boxes().expect("the variant was chosen for its boxes"));
+        constants.extend(constants!(Left = left.1, Right = right.1, JOBS = variant.jobs()));
+        // No block has more jobs than it must.
+        let rounds = variant.jobs().div_ceil(gpu.multiprocessors);
+        ("product/streamed.cu", variant.jobs().div_ceil(rounds), vec![left.0, right.0])
+    } else {
+        arguments.splice(0..0, [left, right].map(|view| Some(view.array.buffer)));
+        let lists = style.has_offset_tables && tiling.core == Core::Mma;
+        let [left_table, right_table] = factors.each_ref().map(|tiles| tiles.table().filter(|_| lists));
+        let [left, right] = factors;
+        constants.extend(constants!(
+            Left = left.constants(),
+            Right = as_read(right, tiling.core).constants(),
+            STAGES = variant.right_slots,
+            RESIDENT_BLOCKS = variant.resident_blocks(gpu),
+            IS_ASYNC = style.is_async && gpu.sm >= 80,
+            IS_LEFT_LISTED = left_table.is_some(),
+            IS_RIGHT_LISTED = right_table.is_some(),
+            LEFT_PLACES = left_table.unwrap_or(Constant::Table(Vec::new())),
+            RIGHT_PLACES = right_table.unwrap_or(Constant::Table(Vec::new())),
+        ));
+        ("product/pipelined.cu", variant.jobs(), Vec::new())
+    };
+    Launch {
+        kernel: Kernel { file, entry: "multiply", constants },
+        blocks,
+        threads: variant.threads(),
+        shared_bytes: variant.shared_bytes(),
+        tensor_maps,
+        arguments,
+    }
+}
+
+/// What `job.cuh` needs.
+fn job_constants(variant: &Variant, cut: &Cut, style: Style) -> Constants {
+    let (outline, Product { left, bias, target, .. }) = (variant.outline, &cut.product);
+    let (Outline { tiling, .. }, [left_bytes, right_bytes]) = (outline, variant.slot_bytes());
+    let result = |view: &View| Tiles::new(view, [tiling.rows, tiling.columns]).constants();
+    let patch = Array { sizes: [left_bytes, 1, 1, 1, 1], strides: [1; _], spreads: [1; _], ..left.array };
+    let starts = View::new(patch, Digits::NONE, cut.starts.clone(), Digits::NONE);
+    constants!(
+        Value = left.array.dtype,
+        Result = target.array.dtype,
+        Tile = tiling.constants(style.is_zigzag),
+        Starts = Tiles::new(&starts, [tiling.rows, 1]).constants(),
+        Target = result(target),
+        Bias = result(bias.as_ref().unwrap_or(target)),
+        HAS_BIAS = bias.is_some(),
+        BATCHES = outline.batches,
+        ROW_TILES = outline.row_tiles,
+        COLUMN_TILES = outline.column_tiles,
+        CHUNKS = outline.chunks,
+        SPLIT_CHUNKS = variant.split_chunks,
+        CHUNK_PATCHES = outline.chunk_patches,
+        CHUNK_STEPS = outline.chunk_steps,
+        SCHEDULE = schedule(&cut.schedule),
+        LEFT_SLOTS = variant.left_slots,
+        LEFT_BYTES = left_bytes,
+        LEFT_PITCH = outline.patch_pitch,
+        RIGHT_SLOTS = variant.right_slots,
+        RIGHT_BYTES = right_bytes,
+    )
+}
+
+fn schedule(taps: &[Tap]) -> Constant {
+    let steps = taps.chunk_by(|a, b| a.patch == b.patch).flat_map(|of_patch| {
+        of_patch.iter().enumerate().flat_map(|(index, tap)| {
+            let flags = OPENS_PATCH * usize::from(index == 0)
+                + CLOSES_PATCH * usize::from(index + 1 == of_patch.len());
+            [tap.patch, tap.right_tile, tap.offset, flags].map(|number| number as i32)
+        })
+    });
+    Constant::Table(steps.collect())
+}

@@ -1,0 +1,176 @@
+//! Choosing a product's kernel and tiles on a GPU, and planning its steps.
+
+mod cost;
+mod launch;
+mod operands;
+mod tiles;
+mod tiling;
+mod variant;
+
+pub use operands::{Cut, Operands, Outline, Tap};
+pub use tiles::{Grid, Tiles};
+pub use tiling::{Core, TUNING, Tiling, WARP};
+
+use variant::Variant;
+
+use super::{Digits, GROUP, Gather, Product, View};
+use crate::algorithms::Unsupported;
+use crate::device::Gpu;
+use crate::plan::{Action, PlanBuilder, Step};
+use crate::tensor::DType;
+
+/// What an algorithm decides of its products' kernels.
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    /// The best that can serve, if `None`.
+    pub core: Option<Core>,
+    pub has_offset_tables: bool,
+    pub is_async: bool,
+    pub is_zigzag: bool,
+    pub is_double_buffered: bool,
+    /// Whether the right factor may first be copied into the order that the kernel reads fastest.
+    pub may_pack: bool,
+    /// The most workspace to take for that copy, and for split sums.
+    pub spare_bytes: u64,
+}
+
+impl Style {
+    pub const DEFAULT: Self = Self {
+        core: None,
+        has_offset_tables: true,
+        is_async: true,
+        is_zigzag: true,
+        is_double_buffered: true,
+        may_pack: true,
+        spare_bytes: u64::MAX,
+    };
+}
+
+pub fn plan(
+    plan: &mut PlanBuilder<'_>,
+    name: String,
+    operands: &impl Operands,
+    style: Style,
+    gpu: Gpu,
+) -> Result<(), Unsupported> {
+    plan.first_that_fits([style.spare_bytes, 0], |plan, spare_bytes| {
+        let style = Style { spare_bytes, ..style };
+        let is_allowed = |core: &&Core| style.core.is_none_or(|wanted| wanted == **core);
+        let mut cores = Core::all(plan.problem.dtype, gpu).iter().filter(is_allowed);
+        // CUDA cores stand in for tensor cores only when asked to, or where the card has none for the type.
+        let first = cores.clone().next().copied();
+        let choice = cores.find_map(|&core| {
+            choose(plan, operands, core, style, gpu).filter(|_| core != Core::Fma || first == Some(core))
+        });
+        let (variant, cut, packs) =
+            choice.ok_or_else(|| Unsupported("has no kernel for this layer with these options".into()))?;
+        add_steps(plan, &name, &variant, cut, packs, style, gpu)
+    })
+}
+
+/// The variant that the model finds fastest, its cut, and whether to pack the right factor.
+fn choose(
+    plan: &PlanBuilder<'_>,
+    operands: &impl Operands,
+    core: Core,
+    style: Style,
+    gpu: Gpu,
+) -> Option<(Variant, Cut, bool)> {
+    let dtype = plan.problem.dtype;
+    let stages = if style.is_double_buffered { plan.options.number(&tiling::STAGES) } else { Some(1) };
+    let variant_of = |tiling: &Tiling| Variant::new(operands.outline(tiling)?, dtype.bytes(), stages, gpu);
+    let whole: Vec<Variant> =
+        Tiling::candidates(core, dtype, plan.options).iter().filter_map(variant_of).collect();
+
+    // How memory runs hardly depends on the tiling, so any one shows it.
+    let sample = whole.first()?.outline;
+    let Product { left, right, .. } = operands.cut(&sample).product;
+    let vector = dtype.vector_width(0);
+    let may_pack =
+        style.may_pack && right.access().elements as u64 * dtype.bytes() as u64 <= style.spare_bytes;
+    let right_width = as_read(Tiles::new(&right, [vector; 2]), core).width();
+    let packs = may_pack && right_width < vector && left.access().elements >= right.access().elements / 2;
+    let widths = [left.width(), if packs { vector } else { right_width }];
+
+    let variants = whole.into_iter().flat_map(|variant| splits_of(variant, plan, gpu));
+    let mut ranked: Vec<(f64, Variant)> = variants
+        .filter(|variant| {
+            variant.partial_bytes() <= style.spare_bytes && i32::try_from(variant.jobs()).is_ok()
+        })
+        .map(|variant| (cost::cycles(&variant, widths, gpu), variant))
+        .collect();
+    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+    ranked.into_iter().take(8).find_map(|(_, variant)| {
+        let (Outline { tiling, .. }, cut) = (variant.outline, operands.cut(&variant.outline));
+        if core != Core::Tma {
+            return Some((variant, cut, packs));
+        }
+        variant.outline.patches(&cut.product.left).as_boxes()?;
+        let packs = Tiles::new(&cut.product.right, [tiling.columns, tiling.depth]).as_boxes().is_none();
+        (!packs || may_pack).then_some((variant, cut, packs))
+    })
+}
+
+/// The variant with each split of its sums that might fill the card better.
+fn splits_of(variant: Variant, plan: &PlanBuilder<'_>, gpu: Gpu) -> impl Iterator<Item = Variant> + use<> {
+    let filling = (4 * gpu.multiprocessors / variant.outline.tiles()).max(1);
+    let mut splits = match plan.options.number(&tiling::SPLIT) {
+        Some(split) => vec![split],
+        None => [1, 2, 3, 4, 6, 8, filling / 4, filling / 2, filling]
+            .map(|split| split.clamp(1, 2 * filling))
+            .to_vec(),
+    };
+    splits.dedup();
+    splits
+        .into_iter()
+        .map(move |split| Variant { split_chunks: variant.outline.chunks.div_ceil(split), ..variant })
+}
+
+/// CUDA cores read the right factor with a line for each step of depth.
+pub fn as_read(right: Tiles, core: Core) -> Tiles {
+    if core == Core::Fma { right.transposed() } else { right }
+}
+
+fn add_steps(
+    plan: &mut PlanBuilder<'_>,
+    name: &str,
+    variant: &Variant,
+    mut cut: Cut,
+    packs: bool,
+    style: Style,
+    gpu: Gpu,
+) -> Result<(), Unsupported> {
+    let (tiling, dtype) = (variant.outline.tiling, plan.problem.dtype);
+    cut.product.check_range()?;
+    if packs {
+        let orient = |view: View| if tiling.core == Core::Fma { view.transposed() } else { view };
+        let source = orient(cut.product.right);
+        let packed = View::workspace(plan, format!("{name}: packed"), dtype, source.counts());
+        Gather::copy(source, packed.clone()).plan(plan, format!("{name}: pack"))?;
+        cut.product.right = orient(packed);
+    }
+    let adding = (variant.splits() > 1).then(|| {
+        let [batches, rows, columns] = cut.product.target.counts();
+        let partial = View::workspace(
+            plan,
+            format!("{name}: partial sums"),
+            DType::F32,
+            [variant.splits() * batches, rows, columns],
+        );
+        Gather {
+            source: View { batches: Digits::along(GROUP, batches), ..partial.clone() },
+            terms: Digits::stepping(GROUP, variant.splits(), batches as i64),
+            bias: cut.product.bias.take(),
+            target: std::mem::replace(&mut cut.product.target, partial),
+        }
+    });
+    let Outline { chunks, chunk_steps, .. } = variant.outline;
+    let sides = [variant.outline.tiles(), chunks * chunk_steps, tiling.rows * tiling.columns * tiling.depth];
+    let action = Action::Launch(launch::launch(variant, &cut, style, gpu));
+    let step = cut.product.step(name.to_owned(), tiling.core.unit(dtype, gpu), action);
+    plan.push(Step {
+        flops: sides.into_iter().fold(2, |flops, side| flops.saturating_mul(side as u64)),
+        ..step
+    });
+    adding.map_or(Ok(()), |gather| gather.plan(plan, format!("{name}: add partial sums")))
+}

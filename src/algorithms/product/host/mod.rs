@@ -1,0 +1,110 @@
+//! Products and gathers on the CPU: blocks of views become dense panels, which `matrixmultiply` multiplies.
+
+mod places;
+
+pub use places::{Block, Place};
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::{Gather, Product, View};
+use crate::plan::Action;
+
+/// A job's panels fit in a core's L2 together.
+const ROWS: usize = 192;
+const COLUMNS: usize = 256;
+const DEPTH: usize = 256;
+
+/// One block of one of a view's matrices.
+#[derive(Clone)]
+pub struct Job {
+    pub batch: usize,
+    pub lines: Range<usize>,
+    pub elements: Range<usize>,
+}
+
+impl Job {
+    /// Has all threads compute blocks of at most these sides, which together cover the view.
+    pub fn for_each(view: &View, [lines, elements]: [usize; 2], compute: impl Fn(Self) + Sync) {
+        let (down, across) = (view.lines.count.div_ceil(lines), view.elements.count.div_ceil(elements));
+        (0..view.batches.count * down * across).into_par_iter().for_each(|number| {
+            compute(Self {
+                batch: number / across / down,
+                lines: piece(view.lines.count, down, number / across % down),
+                elements: piece(view.elements.count, across, number % across),
+            });
+        });
+    }
+
+    pub fn block<'a>(&self, view: &'a View) -> Block<'a> {
+        Block::new(view, self.batch, self.lines.clone(), self.elements.clone())
+    }
+
+    /// For each stretch of at most `depth`, the blocks of a product's left and right that this job needs.
+    pub fn factors<'a>(&'a self, product: &'a Product, depth: usize) -> impl Iterator<Item = [Block<'a>; 2]> {
+        let (count, pieces) = (product.depth(), product.depth().div_ceil(depth));
+        (0..pieces).map(move |index| {
+            [(&product.left, &self.lines), (&product.right, &self.elements)]
+                .map(|(view, lines)| Block::new(view, self.batch, lines.clone(), piece(count, pieces, index)))
+        })
+    }
+}
+
+/// One of several pieces of about the same length.
+fn piece(count: usize, pieces: usize, index: usize) -> Range<usize> {
+    count * index / pieces..count * (index + 1) / pieces
+}
+
+/// `sums += left × transposed right`, where `sums` has this many rows.
+#[allow(unsafe_code, reason = "matrixmultiply takes pointers")]
+pub fn multiply(sums: &mut [f32], left: &[f32], right: &[f32], rows: usize) {
+    let (columns, depth) = (sums.len() / rows, left.len() / rows);
+    assert_eq!(right.len(), columns * depth);
+    let (pitch, sums_pitch) = (depth as isize, columns as isize);
+    // SAFETY: each slice holds its matrix densely, as the divisions and the assertion show.
+    unsafe {
+        let (left, right, sums) = (left.as_ptr(), right.as_ptr(), sums.as_mut_ptr());
+        matrixmultiply::sgemm(
+            rows, depth, columns, 1.0, left, pitch, 1, right, 1, pitch, 1.0, sums, sums_pitch, 1,
+        );
+    }
+}
+
+/// The step reads the left, the right and any bias.
+pub fn product(product: Product) -> Action {
+    let product = product.map(View::merged);
+    Action::host(move |reads, mut writes| {
+        let target = writes.remove(0).into_shared();
+        Job::for_each(&product.target, [ROWS, COLUMNS], |job| {
+            let block = job.block(&product.target);
+            let mut sums = vec![0.0; block.len()];
+            product
+                .bias
+                .iter()
+                .for_each(|bias| job.block(bias).add_to(&mut sums, reads[2], Place::default()));
+            for [left, right] in job.factors(&product, DEPTH) {
+                let (left, right) =
+                    (left.read(reads[0], Place::default()), right.read(reads[1], Place::default()));
+                multiply(&mut sums, &left, &right, job.lines.len());
+            }
+            block.write(&sums, target, Place::default());
+        });
+    })
+}
+
+/// The step reads the source and any bias.
+pub fn gather(gather: Gather) -> Action {
+    Action::host(move |reads, mut writes| {
+        let target = writes.remove(0).into_shared();
+        Job::for_each(&gather.target, [64, 256], |job| {
+            let source = job.block(&gather.source);
+            let mut sums = vec![0.0; source.len()];
+            for term in 0..gather.terms.count {
+                source.add_to(&mut sums, reads[0], Place::of(&gather.source, &gather.terms, term));
+            }
+            gather.bias.iter().for_each(|bias| job.block(bias).add_to(&mut sums, reads[1], Place::default()));
+            job.block(&gather.target).write(&sums, target, Place::default());
+        });
+    })
+}
