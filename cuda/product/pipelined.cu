@@ -57,7 +57,7 @@ struct Pipeline {
 };
 
 KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) multiply(const Arguments arguments) {
-    const Job job(blockIdx.x, threadIdx.x / WARP);
+    const Job job(blockIdx.x, warp_number());
     const int steps = job.steps();
     Pipeline pipeline = {arguments, job};
     int starts[Sums::ROWS_READ];

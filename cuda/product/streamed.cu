@@ -79,7 +79,7 @@ INLINE void copy_tiles(const Arguments& arguments, LeftRing left, RightRing righ
 }
 
 INLINE void multiply_tiles(const Arguments& arguments, LeftRing left, RightRing right) {
-    const int warp = threadIdx.x / WARP - 4;
+    const int warp = warp_number() - 4;
     int starts[Sums::ROWS_READ];
     Job(0, warp).find_windows(starts);
     for_each_job(warp, [&](const Job& job) {
@@ -124,7 +124,7 @@ KERNEL __launch_bounds__(THREADS, 1) multiply(const IN_PLACE Arguments arguments
     // With more than one group multiplying, an even share of the registers would be too few for the sums.
     constexpr int COPYING_REGISTERS = WARPS == 8 ? 40 : 32, MULTIPLYING_REGISTERS = WARPS == 8 ? 232 : 160;
     static_assert(WARPS == 4 || WARPS == 8 || WARPS == 12);
-    if (threadIdx.x < GROUP) {
+    if (warp_number() < 4) {
         if constexpr (WARPS > 4) shrink_registers<COPYING_REGISTERS>();
         copy_tiles(arguments, left, right);
     } else {

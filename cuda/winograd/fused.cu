@@ -59,7 +59,7 @@ INLINE void transform_tile(char* first_point, const Value* array, const Job& job
 template <class View> INLINE void copy_right_tiles(int step, const Value* array, const Job& job) {
     TileCopy<View, Value, Sums::RightLayout, WARP, IS_ASYNC> copy;
 #pragma unroll 3
-    for (int point = threadIdx.x / WARP; point < POINTS; point += LOADING_WARPS) {
+    for (int point = warp_number(); point < POINTS; point += LOADING_WARPS) {
         copy.start(right_tile(step, point), array, Place<View>::of_batch(job.batch * POINTS + point), Lines<View>(job.right_lines(step)), Elements<View>(job.right_elements(step)));
         copy.finish(right_tile(step, point));
     }
@@ -81,7 +81,7 @@ template <class View> INLINE void load_steps(const Arguments& arguments, const J
 }
 
 INLINE void multiply_steps() {
-    const int first_point = (threadIdx.x / WARP - LOADING_WARPS) * WARP_POINTS;
+    const int first_point = (warp_number() - LOADING_WARPS) * WARP_POINTS;
     Sums sums[WARP_POINTS] = {};
     meet_block();
 #pragma unroll 1
@@ -98,7 +98,7 @@ INLINE void multiply_steps() {
 
 KERNEL __launch_bounds__(THREADS, 1) convolve(const Arguments arguments) {
     const Job job;
-    if (threadIdx.x < LOADERS)
+    if (warp_number() < LOADING_WARPS)
         load_steps<Right>(arguments, job);
     else
         multiply_steps();

@@ -18,6 +18,8 @@ template <class T> INLINE unsigned narrow_pair(float low, float high) {
 
 template <class T> INLINE T exchange_with_lane(T value, int mask) { return shim::offer(value)[threadIdx.x % shim::LANES ^ mask]; }
 
+INLINE int warp_number() { return threadIdx.x / shim::LANES; }
+
 INLINE void meet_block() { __syncthreads(); }
 
 template <class T> INLINE T* shared_memory() { return reinterpret_cast<T*>(shim::shared); }
