@@ -35,16 +35,21 @@ struct Pipeline {
             right.start(tile, arguments.right, matrix, Lines<View>(job.column_tile), depth_of<Elements<View>, IS_RIGHT_LISTED>(depth, RIGHT_PLACES));
     }
 
-    INLINE void start(int number) {
+    // A job's only patch comes with its first step, which spares the main loop the code for it.
+    template <bool MAY_BE_FIRST> static INLINE bool opens_patch(const Step& step) {
+        return step.opens_patch && (MAY_BE_FIRST || SPLIT_CHUNKS * CHUNK_PATCHES > 1);
+    }
+
+    template <bool MAY_BE_FIRST> INLINE void start(int number) {
         const Step step = job.step(number);
-        if (step.opens_patch)
+        if (opens_patch<MAY_BE_FIRST>(step))
             left.start(patch(step), arguments.left, Place<Left>::of_batch(job.batch), Lines<Left>(job.row_tile), depth_of<Elements<Left>, IS_LEFT_LISTED>(step.patch, LEFT_PLACES));
         start_right<Right>(right_tile(number), step.right_tile);
     }
 
-    INLINE void finish(int number) {
+    template <bool MAY_BE_FIRST> INLINE void finish(int number) {
         const Step step = job.step(number);
-        if (step.opens_patch) left.finish(patch(step));
+        if (opens_patch<MAY_BE_FIRST>(step)) left.finish(patch(step));
         right.finish(right_tile(number));
     }
 
@@ -60,29 +65,33 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) multiply(const Arguments argu
     const Job job(blockIdx.x, warp_number());
     const int steps = job.steps();
     Pipeline pipeline = {arguments, job};
+#pragma unroll 1
+    for (int number = 0; number < AHEAD; number++) {
+        if (number < steps) pipeline.start<true>(number);
+        if constexpr (IS_ASYNC) group_copies();
+        if (number < steps) pipeline.finish<true>(number);
+    }
     int starts[Sums::ROWS_READ];
     job.find_windows(starts);
     Sums sums;
     job.begin(sums, arguments.bias);
 
 #pragma unroll 1
-    for (int number = -AHEAD; number < steps; number++) {
+    for (int number = 0; number < steps; number++) {
         // Past this barrier the step before has been read, so its slot is free for the one ahead.
-        if (number >= 0) Pipeline::wait<greater(AHEAD - 1, 0)>();
+        Pipeline::wait<greater(AHEAD - 1, 0)>();
         const bool has_next = number + AHEAD < steps;
-        if (has_next) pipeline.start(number + AHEAD);
+        if (has_next) pipeline.start<AHEAD == 0>(number + AHEAD);
         if constexpr (IS_ASYNC) group_copies();
         if (AHEAD == 0) {
-            pipeline.finish(number);
+            pipeline.finish<true>(number);
             Pipeline::wait<0>();
         }
-        if (number >= 0) {
-            const Step step = job.step(number);
-            const char* const tap = Pipeline::patch(step) + step.tap;
-            sums.multiply([&](int i, int byte) { return tap + starts[i] + byte; }, Pipeline::right_tile(number), job.column);
-            sums.finish();
-        }
-        if (AHEAD > 0 && has_next) pipeline.finish(number + AHEAD);
+        const Step step = job.step(number);
+        const char* const tap = Pipeline::patch(step) + step.tap;
+        sums.multiply([&](int i, int byte) { return tap + starts[i] + byte; }, Pipeline::right_tile(number), job.column);
+        sums.finish();
+        if (AHEAD > 0 && has_next) pipeline.finish<false>(number + AHEAD);
     }
     job.end(sums, arguments.target);
 }

@@ -9,9 +9,13 @@ template <class T, class Tile> struct ScalarSums {
     static constexpr int ROWS = Tile::WARP_ROWS / DOWN, RUNS = Tile::WARP_COLUMNS / ACROSS / RUN;
     static_assert(Tile::WARP_ROWS % DOWN == 0 && Tile::WARP_COLUMNS % (ACROSS * RUN) == 0 && Tile::DEPTH % RUN == 0);
 
+    // Four lanes in a row stand in a square: shared memory serves vectors twice as fast to pairs of lanes.
+    static INLINE int lane_row() { return threadIdx.x / 2 % DOWN; }
+    static INLINE int lane_column() { return (threadIdx.x % WARP / (2 * DOWN) * 2 + threadIdx.x % 2) * RUN; }
+
     // The lane reads this many rows of the left tile: row_read(i), from byte_read() on.
     static constexpr int ROWS_READ = ROWS;
-    static INLINE int row_read(int i) { return threadIdx.x % WARP / ACROSS + i * DOWN; }
+    static INLINE int row_read(int i) { return lane_row() + i * DOWN; }
     static INLINE int byte_read() { return 0; }
 
     using RightLayout = Pitched<Tile::COLUMNS * SIZE + 16>;
@@ -20,7 +24,7 @@ template <class T, class Tile> struct ScalarSums {
 
     // left(i, byte) points into the i-th row read. The warp's columns begin at `column` of `right`.
     template <class Left> INLINE void multiply(Left left, const char* right, int column) {
-        right += (column + threadIdx.x % ACROSS * RUN) * SIZE;
+        right += (column + lane_column()) * SIZE;
         // Unrolled further, the loop would outgrow the instruction cache.
         constexpr int UNROLLED = greater(Tile::UNROLLED_PRODUCTS / (Tile::LEFT_RUN * ROWS * RUNS * RUN), 1);
 #pragma unroll UNROLLED
@@ -49,7 +53,7 @@ template <class T, class Tile> struct ScalarSums {
     template <class Visit> INLINE void for_each_run(Visit visit) {
         UNROLL for (int row = 0; row < ROWS; row++) {
             UNROLL for (int run = 0; run < RUNS; run++)
-                visit(row_read(row), (threadIdx.x % ACROSS + run * ACROSS) * RUN, sums[row][run]);
+                visit(row_read(row), lane_column() + run * ACROSS * RUN, sums[row][run]);
         }
     }
 

@@ -10,11 +10,13 @@ mod planewise;
 mod product;
 mod pyramid;
 mod selection;
+mod split_knit;
 mod staged;
 mod winograd;
 mod wt_fused;
 mod wt_onepass;
 mod wt_reference;
+mod zero_insert;
 
 pub use selection::Selection;
 
@@ -33,6 +35,8 @@ pub const REGISTRY: &[Algorithm] = &[
     winograd::WITH_2X2,
     winograd::WITH_4X4,
     winograd::FOR_WEIGHTS,
+    zero_insert::ALGORITHM,
+    split_knit::ALGORITHM,
     cudnn::ALGORITHM,
 ];
 

@@ -86,6 +86,7 @@ mod tests {
                 minimum_bytes: 200,
                 workspace_bytes: 0,
                 peak_bytes: 0,
+                zero_share: None,
                 steps: vec![step],
             }),
             measurement: Some(Measurement {

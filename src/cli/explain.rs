@@ -51,6 +51,7 @@ struct Row<'a> {
     parameters: u64,
     receptive_field_rows: usize,
     receptive_field_columns: usize,
+    zero_share: Option<f64>,
 }
 
 pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
@@ -113,6 +114,7 @@ impl Explanation {
             parameters: self.problem.parameter_count(),
             receptive_field_rows: field.y,
             receptive_field_columns: field.x,
+            zero_share: figures.and_then(|figures| figures.zero_share),
         }
     }
 
@@ -139,12 +141,13 @@ impl Explanation {
             ]
         });
         format!(
-            "{}: traffic {} = {}, workspace {}, peak memory {}\n{}",
+            "{}: traffic {} = {}, workspace {}, peak memory {}{}\n{}",
             self.selection,
             units::bytes(figures.traffic_bytes()),
             in_inputs(figures.traffic_bytes()),
             units::bytes(figures.workspace_bytes),
             units::bytes(figures.peak_bytes),
+            figures.zeros_remark().map_or(String::new(), |remark| format!("; {remark}")),
             output::table(&["step", "reads", "writes", "traffic", "executes"], steps.collect())
         )
     }

@@ -19,7 +19,7 @@ pub struct Arguments {
     /// Each in quotes, such as "wtconv 64x96x56x56 levels=5"
     #[arg(required_unless_present = "suite", value_name = "PROBLEM")]
     problems: Vec<String>,
-    /// A built-in suite (im2win, vgg-e, wtconv, depthwise7) or a file of problems; repeatable
+    /// A built-in suite (im2win, vgg-e, transposed, dilated, wtconv, depthwise7) or a file of problems; repeatable
     #[arg(long, value_name = "NAME|FILE")]
     suite: Vec<PathBuf>,
     /// An algorithm and its options, such as wt-fused:scales=off; repeatable [default: all that apply]

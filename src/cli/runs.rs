@@ -33,6 +33,7 @@ struct Row<'a> {
     largest_error: Option<f64>,
     effective_flops_per_s: Option<f64>,
     engine: Option<String>,
+    zero_share: Option<f64>,
 }
 
 /// An object in JSON, and `name=value,…` in CSV, which cannot nest.
@@ -82,6 +83,7 @@ fn row(run: &Run, format: Format) -> Row<'_> {
         largest_error: measurement.and_then(|measurement| measurement.largest_error),
         effective_flops_per_s: run.flops_per_s(),
         engine: measurement.and_then(Measurement::engines),
+        zero_share: figures.and_then(|figures| figures.zero_share),
     }
 }
 
@@ -99,7 +101,8 @@ fn table(runs: &[Run]) -> String {
             row.error.map(|error| format!("{error:.1e}")),
             row.largest_error.map(|error| format!("{error:.1e}")),
         ];
-        let remark = row.reason.or(run.caveat()).or(row.engine.as_deref());
+        let detail = row.engine.or_else(|| run.figures.as_ref()?.zeros_remark());
+        let remark = row.reason.or(run.caveat()).or(detail.as_deref());
         let status = remark.map_or(row.status.to_owned(), |remark| format!("{}: {remark}", row.status));
         let figures = figures.map(|figure| figure.unwrap_or_else(|| "-".into()));
         [run.selection.to_string()].into_iter().chain(figures).chain([status]).collect()

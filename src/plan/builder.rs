@@ -24,7 +24,13 @@ impl<'a> PlanBuilder<'a> {
         options: &'a Options,
         workspace_limit: Option<u64>,
     ) -> Self {
-        let plan = Plan { buffers: Vec::new(), steps: Vec::new(), error_growth: 1.0, workspace_limit };
+        let plan = Plan {
+            buffers: Vec::new(),
+            steps: Vec::new(),
+            error_growth: 1.0,
+            multiplications: None,
+            workspace_limit,
+        };
         let mut builder = Self { problem, device, options, plan, operands: HashMap::new() };
         for operand in problem.operands() {
             let (name, elements) = (operand.name.clone(), operand.elements());
@@ -75,6 +81,11 @@ impl<'a> PlanBuilder<'a> {
 
     pub fn push(&mut self, step: Step) {
         self.plan.steps.push(step);
+    }
+
+    pub fn count_multiplications(&mut self, count: f64, useful_share: f64) {
+        let [all, by_zero] = self.plan.multiplications.unwrap_or_default();
+        self.plan.multiplications = Some([all + count, by_zero + count * (1.0 - useful_share)]);
     }
 
     pub fn allow_error_growth(&mut self, factor: f64) {

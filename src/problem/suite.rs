@@ -6,11 +6,13 @@ use super::{Pass, Problem, ProblemError};
 use crate::suggest;
 use crate::tensor::{DType, Layout};
 
-const BUILT_IN: [(&str, &str); 4] = [
+const BUILT_IN: [(&str, &str); 6] = [
     ("wtconv", include_str!("../../assets/suites/wtconv.txt")),
     ("depthwise7", include_str!("../../assets/suites/depthwise7.txt")),
     ("im2win", include_str!("../../assets/suites/im2win.txt")),
     ("vgg-e", include_str!("../../assets/suites/vgg-e.txt")),
+    ("transposed", include_str!("../../assets/suites/transposed.txt")),
+    ("dilated", include_str!("../../assets/suites/dilated.txt")),
 ];
 
 #[derive(Clone, Debug, PartialEq)]

@@ -79,6 +79,9 @@ pub struct Figures {
     pub minimum_bytes: u64,
     pub workspace_bytes: u64,
     pub peak_bytes: u64,
+    /// Of the multiplications, those by a zero that the algorithm inserted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zero_share: Option<f64>,
     pub steps: Vec<StepFigures>,
 }
 
@@ -159,6 +162,7 @@ impl Figures {
             minimum_bytes: plan.operand_bytes(),
             workspace_bytes: plan.arena().bytes,
             peak_bytes: plan.peak_bytes(),
+            zero_share: plan.multiplications.map(|[all, by_zero]| by_zero / all),
             steps: steps.collect(),
         }
     }
@@ -166,6 +170,10 @@ impl Figures {
     /// The traffic between DRAM and the chip, were nothing to stay in cache from step to step.
     pub fn traffic_bytes(&self) -> u64 {
         self.steps.iter().map(StepFigures::traffic_bytes).fold(0, u64::saturating_add)
+    }
+
+    pub fn zeros_remark(&self) -> Option<String> {
+        Some(format!("{:.1}% of its multiplications are by an inserted zero", 100.0 * self.zero_share?))
     }
 
     /// Whether the traffic and the arithmetic are what is executed, and not only the least that a library can.

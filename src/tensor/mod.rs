@@ -154,6 +154,10 @@ impl Pair {
         self.y * self.x
     }
 
+    pub fn zip(self, other: Self, combine: impl Fn(usize, usize) -> usize) -> Self {
+        Self { y: combine(self.y, other.y), x: combine(self.x, other.x) }
+    }
+
     pub fn signed(self) -> [i64; 2] {
         [self.y as i64, self.x as i64]
     }

@@ -36,6 +36,9 @@ pub fn corners() -> Vec<Case> {
         "conv 2x32x11x9 out=12 k=5x3 stride=2x3 pad=2 dilation=1x2 groups=2 dtype=tf32 layout=nhwc",
         "conv 2x4x5x6 out=6 k=3 pad=1 groups=2 dtype=f16 pass=wgrad",
         "convt 2x6x4x5 out=4 k=3x2 stride=2x3 pad=1x0 outpad=1 groups=2 bias=true pass=train",
+        "convt 2x16x3x4 out=24 k=4 stride=2 pad=1 bias=true dtype=f16 layout=nhwc",
+        "convt 1x2x3x3 out=2 k=2x3 stride=3x4 pad=0x2 dilation=1x2 bias=true",
+        "conv 2x16x7x5 out=8 k=3 pad=4 dilation=4 bias=true dtype=f16 layout=nhwc pass=train",
     ];
     let with_each_algorithm = |text: &str| {
         let problem: Problem = text.parse().unwrap();
@@ -54,6 +57,9 @@ pub fn option_values() -> Vec<Case> {
         "conv 2x24x9x8 out=20 k=3 pad=1 bias=true dtype=f16 layout=nhwc",
         "conv 2x12x9x8 out=20 k=3 pad=1 bias=true",
         "conv 2x12x9x8 out=20 k=3 pad=1 pass=wgrad",
+        "convt 2x24x5x4 out=20 k=4 stride=2 pad=1 dtype=f16 layout=nhwc",
+        "convt 2x12x5x4 out=20 k=4 stride=2 pad=1",
+        "conv 2x12x9x8 out=20 k=3 dilation=2 pass=wgrad",
         "conv 3x2x30x28 out=2 k=5 pad=2 groups=2 pass=train",
     ]
     .map(|text| text.parse::<Problem>().unwrap());
@@ -82,17 +88,40 @@ pub fn option_values() -> Vec<Case> {
 
 /// Random sizes, filters, levels, types, passes and options, the same on every run.
 pub fn seeded(count: usize) -> Vec<Case> {
-    draw(planewise_problem(), count)
+    draw(planewise_problem(), |name| name.starts_with("wt-") || name == "direct", count)
+}
+
+/// Transposed and dilated layers, among them those with empty phases and with sizes that no period divides.
+pub fn seeded_phases(count: usize) -> Vec<Case> {
+    let pair =
+        |range: std::ops::RangeInclusive<usize>| (range.clone(), range).prop_map(|(y, x)| format!("{y}x{x}"));
+    let geometry =
+        (pair(1..=5), pair(1..=4), prop_oneof![pair(1..=1), pair(1..=6)], pair(0..=4), pair(0..=1));
+    let layers = (dense_problem(), geometry, any::<bool>()).prop_map(|(base, geometry, is_transposed)| {
+        let (base, (k, stride, dilation, pad, outpad)) = (base?, geometry);
+        let (operator, outpad) =
+            if is_transposed { ("convt", format!("outpad={outpad}")) } else { ("conv", String::new()) };
+        let sizes = format!("{} out={} groups={}", base.input, base.output().c, base.groups());
+        let text = format!(
+            "{operator} {sizes} k={k} stride={stride} dilation={dilation} pad={pad} {outpad} bias=true"
+        );
+        Some(Problem { operator: text.parse::<Problem>().ok()?.operator, ..base })
+    });
+    draw(layers, |name| ["split-knit", "zero-insert"].contains(&name), count)
 }
 
 /// The same for dense layers, whose sides leave every remainder of every tile.
 pub fn seeded_dense(count: usize) -> Vec<Case> {
-    draw(dense_problem(), count)
+    draw(dense_problem(), |_| true, count)
 }
 
-fn draw(problems: impl Strategy<Value = Option<Problem>>, count: usize) -> Vec<Case> {
+fn draw(
+    problems: impl Strategy<Value = Option<Problem>>,
+    is_wanted: fn(&str) -> bool,
+    count: usize,
+) -> Vec<Case> {
     let problems = problems.prop_filter_map("an empty output", |problem| problem);
-    let strategy = problems.prop_flat_map(|problem| (Just(problem), selection(problem)));
+    let strategy = problems.prop_flat_map(move |problem| (Just(problem), selection(problem, is_wanted)));
     let mut runner = TestRunner::deterministic();
     std::iter::repeat_with(|| strategy.new_tree(&mut runner).unwrap().current())
         .filter(|case| is_supported(case) && case.1.plan(&case.0, &examples::h100()).is_ok())
@@ -153,8 +182,11 @@ fn dense_problem() -> impl Strategy<Value = Option<Problem>> {
     )
 }
 
-fn selection(problem: Problem) -> impl Strategy<Value = Selection> {
-    let names: Vec<&str> = algorithms::meant_for(&problem).map(|algorithm| algorithm.name).collect();
+fn selection(problem: Problem, is_wanted: fn(&str) -> bool) -> impl Strategy<Value = Selection> {
+    let names: Vec<&str> = algorithms::meant_for(&problem)
+        .map(|algorithm| algorithm.name)
+        .filter(|name| is_wanted(name))
+        .collect();
     (select(names), any::<[prop::sample::Index; 12]>()).prop_map(|(name, picks)| {
         let (mut selection, algorithm) = (Selection::with_defaults(name), algorithms::find(name).unwrap());
         // Many options set at once seldom leave a kernel, so of those only about two are.

@@ -11,7 +11,7 @@ fn corner_cases_match_the_reference() {
 #[test]
 fn seeded_cases_match_the_reference() {
     let backend = CpuBackend::new();
-    [cases::seeded(300), cases::seeded_dense(400)]
+    [cases::seeded(300), cases::seeded_dense(300), cases::seeded_phases(300)]
         .concat()
         .iter()
         .for_each(|case| drop(check(&backend, case)));

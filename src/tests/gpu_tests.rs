@@ -22,7 +22,10 @@ fn corner_cases_match_the_reference() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn options_and_seeded_cases_match_the_reference() {
-    check_all(&[cases::option_values(), cases::seeded(100), cases::seeded_dense(400)].concat());
+    check_all(
+        &[cases::option_values(), cases::seeded(100), cases::seeded_dense(250), cases::seeded_phases(100)]
+            .concat(),
+    );
 }
 
 #[test]

@@ -49,5 +49,8 @@ fn seeded_cases_match_the_reference() {
 #[ignore = "needs g++"]
 fn seeded_dense_cases_match_the_reference() {
     let [t4, a100, h100, rtx] = examples::gpus();
-    check_all(cases::seeded_dense(90), &[h100.clone(), t4, h100.clone(), a100, h100, rtx]);
+    check_all(
+        [cases::seeded_dense(120), cases::seeded_phases(40)].concat(),
+        &[h100.clone(), t4, h100.clone(), a100, h100, rtx],
+    );
 }

@@ -130,6 +130,9 @@ fn modelled_figures(ui: &mut Ui, state: &State, figures: &Figures) {
     widgets::figure(ui, "Traffic", units::bytes(figures.traffic_bytes()));
     widgets::figure(ui, "Traffic over input size", format!("{}×", units::figure(inputs)));
     widgets::figure(ui, "Arithmetic executed", units::count(figures.executed_flops() as f64, "FLOP"));
+    if let Some(share) = figures.zero_share {
+        widgets::figure(ui, "Multiplications by zero", format!("{:.1}%", 100.0 * share));
+    }
     if let Some(bound) = state.ceilings().map(|ceilings| Bound::of(&state.problem, figures, &ceilings)) {
         widgets::figure(ui, "Time at the roof", units::time(bound.time_us()));
     }

@@ -20,34 +20,39 @@ const MOST_TAPS: usize = 512;
 /// Taps that are further apart share too little of a patch.
 const FURTHEST_SHIFT: usize = 8;
 
-pub fn plan_in_patches(
+pub fn can_serve(correlation: &Correlation) -> bool {
+    correlation.taps.area() <= MOST_TAPS
+}
+
+/// All the forms have the same source.
+pub fn plan(
     plan: &mut PlanBuilder<'_>,
     name: String,
-    correlation: &Correlation,
+    forms: &[Correlation],
     style: Style,
     gpu: Gpu,
 ) -> Result<(), Unsupported> {
-    correlation.product().check_range()?;
-    let Correlation { source, taps, dilation, .. } = correlation;
-    let is_interleaved =
-        source.inner.count < FEW_CHANNELS && dilation.x == 1 && taps.y * source.inner.count <= LONGEST_COLUMN;
-    if taps.area() > MOST_TAPS {
-        return correlation.product().plan(plan, name, style);
-    }
     // Tensor cores outrun a copy of scattered values, so those are better put in order once.
-    let vector = source.array.dtype.vector_width(0);
-    let is_scattered = source.array.strides[CHANNEL] != 1 || !source.inner.count.is_multiple_of(vector);
+    let source = forms[0].source.array;
+    let is_scattered =
+        source.strides[CHANNEL] != 1 || !source.sizes[CHANNEL].is_multiple_of(source.dtype.vector_width(0));
     let is_on_tensor_cores =
-        Unit::for_products(plan.problem.dtype, gpu) != Unit::Scalar && style.core != Some(Core::Fma);
-    let may_reorder = is_scattered && is_on_tensor_cores && !is_interleaved;
+        !Unit::for_products(source.dtype, gpu).is_scalar() && style.core != Some(Core::Fma);
+    let may_reorder =
+        is_scattered && is_on_tensor_cores && !style.is_one_launch && !is_interleaved(&forms[0]);
     plan.first_that_fits([true, false].into_iter().skip(usize::from(!may_reorder)), |plan, reorders| {
-        let mut correlation = correlation.clone();
-        if reorders {
-            correlation.source.array = with_channels_last(plan, &name, source.array)?;
-        }
-        let patches = Patches { correlation: &correlation, is_interleaved, boxes: RefCell::default() };
-        gpu::plan(plan, name.clone(), &patches, style, gpu)
+        let array = if reorders { with_channels_last(plan, &name, source)? } else { source };
+        let patches = |form: &Correlation| Patches {
+            correlation: Correlation { source: Side { array, ..form.source.clone() }, ..form.clone() },
+            is_interleaved: is_interleaved(form),
+            boxes: RefCell::default(),
+        };
+        gpu::plan(plan, name.clone(), &Vec::from_iter(forms.iter().map(patches)), style, gpu)
     })
+}
+
+fn is_interleaved(Correlation { source, taps, dilation, .. }: &Correlation) -> bool {
+    source.inner.count < FEW_CHANNELS && dilation.x == 1 && taps.y * source.inner.count <= LONGEST_COLUMN
 }
 
 /// A copy whose pixels are whole vectors.
@@ -60,8 +65,8 @@ fn with_channels_last(plan: &mut PlanBuilder<'_>, name: &str, array: Array) -> R
     Ok(Array { spreads: array.spreads, ..copy })
 }
 
-struct Patches<'a> {
-    correlation: &'a Correlation,
+struct Patches {
+    correlation: Correlation,
     /// Whether a line of a patch is a column of windows, as in im2win's paper, so that a window is one run.
     /// Otherwise it is one chunk of a pixel's channels, and each tap is a step.
     is_interleaved: bool,
@@ -101,15 +106,15 @@ impl Phases {
     }
 }
 
-impl Patches<'_> {
+impl Patches {
     fn phases(&self) -> [Phases; 2] {
-        let Correlation { taps, stride, dilation, .. } = self.correlation;
+        let Correlation { taps, stride, dilation, .. } = &self.correlation;
         [Phases::new(taps.y, stride.y, dilation.y), Phases::new(taps.x, stride.x, dilation.x)]
     }
 
     /// The rows and columns of one image in the patch under these pixels, of this many values each.
     fn patch_sides(&self, pixels: Pair, length: usize) -> Pair {
-        let (Correlation { taps, stride, source, .. }, [y, x]) = (self.correlation, self.phases());
+        let (Correlation { taps, stride, source, .. }, [y, x]) = (&self.correlation, self.phases());
         if !self.is_interleaved {
             return Pair { y: pixels.y + y.halo(), x: pixels.x + x.halo() };
         }
@@ -119,13 +124,13 @@ impl Patches<'_> {
     }
 
     fn tiles(&self, of: OutputBox) -> usize {
-        let Correlation { source, outputs, .. } = self.correlation;
+        let Correlation { source, outputs, .. } = &self.correlation;
         source.outer.tiles(of.images) * outputs.y.div_ceil(of.pixels.y) * outputs.x.div_ceil(of.pixels.x)
     }
 
     /// The box of at most this many pixels that wastes least, in idle rows and in overlap.
     fn best_box(&self, rows: usize) -> OutputBox {
-        let Correlation { source, outputs, .. } = self.correlation;
+        let Correlation { source, outputs, .. } = &self.correlation;
         let even_sides = |whole: usize, most: usize| {
             (1..=whole.min(most)).filter(move |&side| whole.div_ceil(whole.div_ceil(side)) == side)
         };
@@ -148,7 +153,7 @@ impl Patches<'_> {
     /// A column of windows is padded until each window begins a vector. On CUDA cores a shorter vector
     /// may be cheaper than that.
     fn interleaved_outline(&self, mut outline: Outline, of: OutputBox) -> Outline {
-        let Correlation { source, taps, stride, .. } = self.correlation;
+        let Correlation { source, taps, stride, .. } = &self.correlation;
         let padded =
             |vector: usize| (taps.y * source.inner.count).next_multiple_of(vector / gcd(vector, stride.x));
         let length = if outline.tiling.core == Core::Fma {
@@ -190,7 +195,7 @@ impl Patches<'_> {
 
     /// The elements of the left and of the right, and the schedule, for a step each tap.
     fn depth_by_taps(&self, depth: usize, pitch: Pair) -> ([Digits; 2], Vec<Tap>) {
-        let (Correlation { source, filter, taps, dilation, .. }, [y, x]) = (self.correlation, self.phases());
+        let (Correlation { source, filter, taps, dilation, .. }, [y, x]) = (&self.correlation, self.phases());
         let elements = |side: &Side, count, step| {
             let ([chunks, channels], [rows, columns]) = (side.inner.split(depth), side.grid(count, step));
             Digits::join([&chunks, &rows, &columns, &channels])
@@ -215,7 +220,7 @@ impl Patches<'_> {
 
     /// The same, for steps that run along a window.
     fn depth_by_runs(&self, outline: &Outline) -> ([Digits; 2], Vec<Tap>) {
-        let correlation @ Correlation { source, filter, taps, dilation, .. } = self.correlation;
+        let correlation @ Correlation { source, filter, taps, dilation, .. } = &self.correlation;
         let column = |side, step| correlation.column_of(side, step).padded_to(outline.patch[1]);
         let right = Digits::join([&filter.grid(*taps, Pair::ONE)[1], &column(filter, Pair::ONE)]);
         let step = |right_tile| Tap { patch: 0, right_tile, offset: right_tile * outline.tiling.depth };
@@ -223,10 +228,10 @@ impl Patches<'_> {
     }
 }
 
-impl Operands for Patches<'_> {
+impl Operands for Patches {
     fn outline(&self, tiling: &Tiling) -> Option<Outline> {
         let (Correlation { source, filter, taps, .. }, of, [y, x]) =
-            (self.correlation, self.best_box(tiling.rows), self.phases());
+            (&self.correlation, self.best_box(tiling.rows), self.phases());
         let outline = Outline {
             tiling: *tiling,
             batches: source.batches.count,
@@ -247,7 +252,7 @@ impl Operands for Patches<'_> {
     }
 
     fn cut(&self, outline: &Outline) -> Cut {
-        let correlation @ Correlation { source, target, stride, .. } = self.correlation;
+        let correlation @ Correlation { source, target, stride, .. } = &self.correlation;
         let (tiling, of) = (outline.tiling, self.best_box(outline.tiling.rows));
         let (sides, line) =
             (self.patch_sides(of.pixels, outline.patch[1]), outline.patch_pitch / source.array.dtype.bytes());

@@ -43,18 +43,19 @@ pub const ALGORITHM: Algorithm = Algorithm {
 
 fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     let (style, correlation) = (style(plan)?, task.correlation());
-    // A weight gradient sums over the rows that a patch would serve, so it gains nothing from one.
-    let gpu = plan.device.gpu().filter(|_| task.unknown != Part::Filter);
     let places: &[bool] = match (plan.options.get(&WINDOWS), plan.device.gpu()) {
         ("dram", _) => &[true],
         ("shared", _) => &[false],
         (_, Some(_)) => &[false, true],
         (_, None) => &[true, false],
     };
-    plan.first_that_fits(places, |plan, is_in_dram| match (is_in_dram, gpu) {
+    plan.first_that_fits(places, |plan, is_in_dram| match (is_in_dram, task.unknown) {
         (true, _) => through_dram(plan, task, &correlation, style),
-        (false, Some(gpu)) => correlation::plan_in_patches(plan, task.name.into(), &correlation, style, gpu),
-        (false, None) => task.solved(correlation.product()).plan(plan, task.name.into(), style),
+        // A weight gradient sums over the rows that a patch would serve, so it gains nothing from one.
+        (false, Part::Filter) => task.solved(correlation.product()).plan(plan, task.name.into(), style),
+        (false, _) => {
+            correlation::plan_best(plan, task.name.into(), std::slice::from_ref(&correlation), style)
+        }
     })
 }
 

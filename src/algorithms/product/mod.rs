@@ -92,7 +92,7 @@ impl Product {
     pub fn plan(self, plan: &mut PlanBuilder<'_>, name: String, style: Style) -> Result<(), Unsupported> {
         self.check_range()?;
         match plan.device.gpu() {
-            Some(gpu) => gpu::plan(plan, name, &self.oriented(), style, gpu),
+            Some(gpu) => gpu::plan(plan, name, &[self.oriented()], style, gpu),
             None => {
                 plan.push(self.step(name, Unit::Scalar, host::product(self.clone())));
                 Ok(())

@@ -46,6 +46,7 @@ impl MicroKernel {
             buffers: vec![buffer("source", self.source_values), buffer("target", self.target_values)],
             steps: vec![step],
             error_growth: 1.0,
+            multiplications: None,
             workspace_limit: None,
         }
     }

@@ -30,6 +30,8 @@ pub struct Style {
     pub is_double_buffered: bool,
     /// Whether the right factor may first be copied into the order that the kernel reads fastest.
     pub may_pack: bool,
+    /// Whether nothing else may have a step or a workspace.
+    pub is_one_launch: bool,
     /// The most workspace to take for that copy, and for split sums.
     pub spare_bytes: u64,
 }
@@ -42,40 +44,52 @@ impl Style {
         is_zigzag: true,
         is_double_buffered: true,
         may_pack: true,
+        is_one_launch: false,
         spare_bytes: u64::MAX,
     };
 }
 
+/// Plans the fastest of these forms of one product.
 pub fn plan(
     plan: &mut PlanBuilder<'_>,
     name: String,
-    operands: &impl Operands,
+    forms: &[impl Operands],
     style: Style,
     gpu: Gpu,
 ) -> Result<(), Unsupported> {
+    let mut cores = Core::all(plan.problem.dtype, gpu).to_vec();
+    cores.retain(|&core| style.core.is_none_or(|wanted| wanted == core));
+    // CUDA cores stand in for tensor cores only when asked to, or where the card has none for the type.
+    if cores.len() > 1 {
+        cores.retain(|&core| core != Core::Fma);
+    }
     plan.first_that_fits([style.spare_bytes, 0], |plan, spare_bytes| {
         let style = Style { spare_bytes, ..style };
-        let is_allowed = |core: &&Core| style.core.is_none_or(|wanted| wanted == **core);
-        let mut cores = Core::all(plan.problem.dtype, gpu).iter().filter(is_allowed);
-        // CUDA cores stand in for tensor cores only when asked to, or where the card has none for the type.
-        let first = cores.clone().next().copied();
-        let choice = cores.find_map(|&core| {
-            choose(plan, operands, core, style, gpu).filter(|_| core != Core::Fma || first == Some(core))
-        });
-        let (variant, cut, packs) =
+        let choices = cores.iter().flat_map(|&core| forms.iter().map(move |form| (form, core)));
+        let choices = choices.filter_map(|(form, core)| choose(plan, form, core, style, gpu));
+        let choice = choices.min_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        let choice =
             choice.ok_or_else(|| Unsupported("has no kernel for this layer with these options".into()))?;
-        add_steps(plan, &name, &variant, cut, packs, style, gpu)
+        add_steps(plan, &name, choice, style, gpu)
     })
 }
 
-/// The variant that the model finds fastest, its cut, and whether to pack the right factor.
+struct Choice {
+    cycles: f64,
+    variant: Variant,
+    cut: Cut,
+    /// Whether the right factor is first copied into the order in which it is read.
+    packs: bool,
+}
+
+/// The variant that the model finds fastest.
 fn choose(
     plan: &PlanBuilder<'_>,
     operands: &impl Operands,
     core: Core,
     style: Style,
     gpu: Gpu,
-) -> Option<(Variant, Cut, bool)> {
+) -> Option<Choice> {
     let dtype = plan.problem.dtype;
     let stages = if style.is_double_buffered { plan.options.number(&tiling::STAGES) } else { Some(1) };
     let variant_of = |tiling: &Tiling| Variant::new(operands.outline(tiling)?, dtype.bytes(), stages, gpu);
@@ -83,31 +97,29 @@ fn choose(
         Tiling::candidates(core, dtype, plan.options).iter().filter_map(variant_of).collect();
 
     // How memory runs hardly depends on the tiling, so any one shows it.
-    let sample = whole.first()?.outline;
-    let Product { left, right, .. } = operands.cut(&sample).product;
-    let vector = dtype.vector_width(0);
-    let may_pack =
-        style.may_pack && right.access().elements as u64 * dtype.bytes() as u64 <= style.spare_bytes;
+    let Product { left, right, .. } = operands.cut(&whole.first()?.outline).product;
+    let (vector, right_values) = (dtype.vector_width(0), right.access().elements);
+    let may_pack = style.may_pack && right_values as u64 * dtype.bytes() as u64 <= style.spare_bytes;
     let right_width = as_read(Tiles::new(&right, [vector; 2]), core).width();
-    let packs = may_pack && right_width < vector && left.access().elements >= right.access().elements / 2;
+    let packs =
+        may_pack && right_width < vector && (core != Core::Fma || left.access().elements >= right_values / 2);
     let widths = [left.width(), if packs { vector } else { right_width }];
 
+    let spare_bytes = if style.is_one_launch { 0 } else { style.spare_bytes };
     let variants = whole.into_iter().flat_map(|variant| splits_of(variant, plan, gpu));
     let mut ranked: Vec<(f64, Variant)> = variants
-        .filter(|variant| {
-            variant.partial_bytes() <= style.spare_bytes && i32::try_from(variant.jobs()).is_ok()
-        })
+        .filter(|variant| variant.partial_bytes() <= spare_bytes && i32::try_from(variant.jobs()).is_ok())
         .map(|variant| (cost::cycles(&variant, widths, gpu), variant))
         .collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-    ranked.into_iter().take(8).find_map(|(_, variant)| {
+    ranked.into_iter().take(8).find_map(|(cycles, variant)| {
         let (Outline { tiling, .. }, cut) = (variant.outline, operands.cut(&variant.outline));
         if core != Core::Tma {
-            return Some((variant, cut, packs));
+            return Some(Choice { cycles, variant, cut, packs });
         }
         variant.outline.patches(&cut.product.left).as_boxes()?;
         let packs = Tiles::new(&cut.product.right, [tiling.columns, tiling.depth]).as_boxes().is_none();
-        (!packs || may_pack).then_some((variant, cut, packs))
+        (!packs || may_pack).then_some(Choice { cycles, variant, cut, packs })
     })
 }
 
@@ -134,12 +146,11 @@ pub fn as_read(right: Tiles, core: Core) -> Tiles {
 fn add_steps(
     plan: &mut PlanBuilder<'_>,
     name: &str,
-    variant: &Variant,
-    mut cut: Cut,
-    packs: bool,
+    choice: Choice,
     style: Style,
     gpu: Gpu,
 ) -> Result<(), Unsupported> {
+    let Choice { variant, mut cut, packs, .. } = choice;
     let (tiling, dtype) = (variant.outline.tiling, plan.problem.dtype);
     cut.product.check_range()?;
     if packs {
@@ -166,7 +177,7 @@ fn add_steps(
     });
     let Outline { chunks, chunk_steps, .. } = variant.outline;
     let sides = [variant.outline.tiles(), chunks * chunk_steps, tiling.rows * tiling.columns * tiling.depth];
-    let action = Action::Launch(launch::launch(variant, &cut, style, gpu));
+    let action = Action::Launch(launch::launch(&variant, &cut, style, gpu));
     let step = cut.product.step(name.to_owned(), tiling.core.unit(dtype, gpu), action);
     plan.push(Step {
         flops: sides.into_iter().fold(2, |flops, side| flops.saturating_mul(side as u64)),

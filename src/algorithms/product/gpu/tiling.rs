@@ -109,14 +109,18 @@ impl Tiling {
                 .iter()
                 .all(|(spec, value)| options.number(spec).is_none_or(|wanted| wanted == *value))
         };
-        blocks.filter(|tiling| tiling.columns <= 256).filter(is_wanted).collect()
+        // Twelve warps have too few registers for the largest tiles, and the TMA's boxes end at 256.
+        blocks
+            .filter(|tiling| tiling.columns <= 256 && tiling.sums() * tiling.warps() <= 96 * 12)
+            .filter(is_wanted)
+            .collect()
     }
 
     fn warp_tiles(core: Core, dtype: DType) -> Vec<Self> {
         let mut tiles = Vec::new();
         if core == Core::Fma {
             for (lanes_across, columns) in [(2, 8), (4, 16), (8, 32), (4, 32), (4, 48), (8, 64)] {
-                for rows in [2, 4, 6, 8, 12, 16].map(|each| each * WARP / lanes_across) {
+                for rows in [2, 4, 5, 6, 7, 8, 9, 10, 13, 16].map(|each| each * WARP / lanes_across) {
                     tiles.extend(
                         [4, 8, 16, 32].map(|depth| Self::of_warp(core, [rows, columns, depth], lanes_across)),
                     );

@@ -1,0 +1,62 @@
+//! Split-knit: a transposed or dilated layer splits into phases, each a dense convolution with no zeros
+//! in it, and their results are knitted back together.
+
+mod dilated;
+mod transposed;
+
+use super::correlation::{self, Correlation, Side, Task};
+use super::product::{self, Gather, Style, View};
+use super::{Algorithm, Unsupported};
+use crate::plan::library::Part;
+use crate::plan::{OptionSpec, PlanBuilder};
+use crate::tensor::Pair;
+
+const KNIT: OptionSpec = OptionSpec {
+    name: "knit",
+    help: "Whether one launch knits the phases as it stores them, or a pass of its own does, as in the paper",
+    values: &["store", "pass"],
+};
+
+pub const ALGORITHM: Algorithm = Algorithm {
+    name: "split-knit",
+    summary: "A dense convolution for each phase of the stride or the dilation, knitted together",
+    operators: &["conv", "convt"],
+    baseline: Some("zero-insert"),
+    switches: &[KNIT],
+    tuning: &product::TUNING,
+    build: |plan| {
+        correlation::check_has_zeros(plan.problem)?;
+        correlation::for_each_task(plan, compute)
+    },
+};
+
+fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
+    let (whole, name) = (task.correlation(), task.name.to_owned());
+    let is_transposed = whole.source.array.is_spread();
+    if task.unknown == Part::Filter {
+        return task.solved(whole.product()).plan(plan, name, Style::DEFAULT);
+    }
+    if plan.options.get(&KNIT) == "store" || (!is_transposed && whole.dilation == Pair::ONE) {
+        let forms = if is_transposed { transposed::forms(task) } else { dilated::forms(&whole) };
+        return correlation::plan_best(plan, name, &forms, Style { is_one_launch: true, ..Style::DEFAULT });
+    }
+    let phases = match is_transposed {
+        true => transposed::phases_as_batches(task),
+        false => dilated::copy_phases(plan, task, dilated::phases_as_images(&whole))?,
+    };
+    convolve_then_knit(plan, task, phases)
+}
+
+fn convolve_then_knit(
+    plan: &mut PlanBuilder<'_>,
+    task: &Task,
+    phases: Correlation,
+) -> Result<(), Unsupported> {
+    let apart = phases.target.dense_like(plan, task.step_name("phases"), phases.outputs);
+    let whole = |side: &Side| side.whole(phases.outputs);
+    let (source, target) = (whole(&apart), whole(&phases.target));
+    let bias = phases.bias.map(|array| View { array, ..target.clone() });
+    let dense = Correlation { target: apart, bias: None, ..phases };
+    correlation::plan_best(plan, task.step_name("convolve phases"), &[dense], Style::DEFAULT)?;
+    Gather { bias, ..Gather::copy(source, target) }.plan(plan, task.step_name("knit"))
+}

@@ -1,0 +1,55 @@
+//! The textbook way: spread the input by the stride, or the filter by the dilation, with zeros, and then
+//! convolve densely.
+
+use super::correlation::{self, Side, Task};
+use super::product::{self, Gather, Style, X, Y};
+use super::{Algorithm, Unsupported};
+use crate::plan::PlanBuilder;
+use crate::plan::library::Part;
+use crate::tensor::Pair;
+
+pub const ALGORITHM: Algorithm = Algorithm {
+    name: "zero-insert",
+    summary: "Zeros put between the input's pixels or the filter's taps, then a dense convolution",
+    operators: &["conv", "convt"],
+    baseline: None,
+    switches: &[],
+    tuning: &product::TUNING,
+    build: |plan| {
+        correlation::check_has_zeros(plan.problem)?;
+        correlation::for_each_task(plan, compute)
+    },
+};
+
+fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
+    let mut dense = task.correlation();
+    if task.unknown == Part::Filter {
+        plan.count_multiplications(dense.multiplications(), 1.0);
+        return task.solved(dense.product()).plan(plan, task.name.into(), Style::DEFAULT);
+    }
+    let (mut useful_share, taps, dilation) = (1.0, dense.taps, dense.dilation);
+    if dense.source.array.is_spread() {
+        useful_share /= task.conv.stride.area() as f64;
+        dense.source = written_out(plan, task.step_name("spread input"), &dense.source)?;
+    }
+    if dilation != Pair::ONE {
+        useful_share *= taps.area() as f64 / task.conv.span().area() as f64;
+        let origin = [dense.filter.origin[Y] * dilation.y as i64, dense.filter.origin[X] * dilation.x as i64];
+        let spread = Side { array: dense.filter.array.spread(dilation), ..dense.filter.starting_at(origin) };
+        dense.filter = written_out(plan, task.step_name("spread filter"), &spread)?;
+        (dense.taps, dense.dilation) = (task.conv.span(), Pair::ONE);
+    }
+    plan.count_multiplications(dense.multiplications(), useful_share);
+    correlation::plan_best(plan, task.step_name("convolve"), &[dense], Style::DEFAULT)
+}
+
+/// A copy in which the zeros of spreading take memory.
+fn written_out(plan: &mut PlanBuilder<'_>, name: String, side: &Side) -> Result<Side, Unsupported> {
+    let size = Pair { y: side.array.extent(Y), x: side.array.extent(X) };
+    let (from_start, copy) = (
+        Side { pitch: [1; 2], ..side.clone().starting_at([0, 0]) },
+        side.dense_like(plan, name.clone(), size),
+    );
+    Gather::copy(from_start.whole(size), copy.whole(size)).plan(plan, name)?;
+    Ok(Side { origin: side.origin, pitch: side.pitch, ..copy })
+}
