@@ -50,7 +50,8 @@ template <bool IS_FIRST, class First, class Second> struct Choice {
 template <class First, class Second> struct Choice<false, First, Second> {
     using Type = Second;
 };
-template <bool IS_FIRST, class First, class Second> using Either = typename Choice<IS_FIRST, First, Second>::Type;
+template <bool IS_FIRST, class First, class Second>
+using Either = typename Choice<IS_FIRST, First, Second>::Type;
 
 // The type for counting up to COUNT: dividing in 32 bits is several times faster than in 64.
 template <Offset COUNT> using Counter = Either<(COUNT < Offset(1) << 31), unsigned, Offset>;

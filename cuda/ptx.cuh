@@ -43,7 +43,9 @@ template <class T> INLINE unsigned narrow_pair(float low, float high) {
 }
 
 // The value of the lane whose number differs from this one's in the bits of `mask`. The whole warp calls it.
-template <class T> INLINE T exchange_with_lane(T value, int mask) { return __shfl_xor_sync(~0u, value, mask); }
+template <class T> INLINE T exchange_with_lane(T value, int mask) {
+    return __shfl_xor_sync(~0u, value, mask);
+}
 
 // The compiler knows that the whole warp has this value, and keeps what follows from it in shared registers.
 INLINE int warp_number() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }

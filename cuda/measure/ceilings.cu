@@ -49,7 +49,8 @@ INLINE unsigned some_pair(const float* source) { return __float_as_uint(*source)
 
 // CHAINS x REPEATS products of 16x16 by 16x8 a warp, with the fastest instruction that the card has.
 KERNEL multiply_tensor(const Arguments arguments) {
-    const unsigned pair = some_pair(arguments.source + threadIdx.x), a[4] = {pair, pair ^ 1, pair ^ 2, pair ^ 3};
+    const unsigned pair = some_pair(arguments.source + threadIdx.x),
+                   a[4] = {pair, pair ^ 1, pair ^ 2, pair ^ 3};
     float sums[4 * CHAINS] = {};
 #if __CUDA_ARCH__ == 900
     unsigned* const lines = shared_memory<unsigned>();

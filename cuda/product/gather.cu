@@ -8,7 +8,8 @@ struct Arguments {
     Result* target;
 };
 
-template <class View, class T> INLINE Packed<T, RUN> read(const T* array, const Share<Grid>& share, Place<View> term = {}) {
+template <class View, class T>
+INLINE Packed<T, RUN> read(const T* array, const Share<Grid>& share, Place<View> term = {}) {
     const Place<View> line = term + Place<View>::of_batch(share.batch) + Lines<View>(share.line)[0];
     return read_run<RUN>(array, line, Elements<View>(share.run), 0);
 }
@@ -27,12 +28,18 @@ INLINE Packed<Result, RUN> sum(const Arguments& arguments, const Share<Grid>& sh
 }
 
 KERNEL gather(const Arguments arguments) {
-    const Share<Grid> share;
-    if (share.is_idle()) return;
-    const Place<Target> line = Place<Target>::of_batch(share.batch) + Lines<Target>(share.line)[0];
-    const Elements<Target> elements(share.run);
-    if constexpr (TERMS == 1 && !HAS_BIAS && IS_SAME<Value, Result>)
-        write_run(arguments.target, line, elements, 0, read<Source>(reinterpret_cast<const Result*>(arguments.source), share));
-    else
-        write_run(arguments.target, line, elements, 0, sum(arguments, share));
+    Packed<Result, RUN> runs[Grid::ROUNDS];
+    UNROLL for (int round = 0; round < Grid::ROUNDS; round++) {
+        const Share<Grid> share(round);
+        if (share.is_idle()) continue;
+        if constexpr (TERMS == 1 && !HAS_BIAS && IS_SAME<Value, Result>)
+            runs[round] = read<Source>(reinterpret_cast<const Result*>(arguments.source), share);
+        else
+            runs[round] = sum(arguments, share);
+    }
+    UNROLL for (int round = 0; round < Grid::ROUNDS; round++) {
+        const Share<Grid> share(round);
+        const Place<Target> line = Place<Target>::of_batch(share.batch) + Lines<Target>(share.line)[0];
+        if (!share.is_idle()) write_run(arguments.target, line, Elements<Target>(share.run), 0, runs[round]);
+    }
 }

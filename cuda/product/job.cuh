@@ -8,7 +8,8 @@
 
 using Sums = SumsOf<Value, Tile>;
 
-constexpr int WARPS_DOWN = Tile::ROWS / Tile::WARP_ROWS, WARPS = WARPS_DOWN * (Tile::COLUMNS / Tile::WARP_COLUMNS);
+constexpr int WARPS_DOWN = Tile::ROWS / Tile::WARP_ROWS,
+              WARPS = WARPS_DOWN * (Tile::COLUMNS / Tile::WARP_COLUMNS);
 constexpr int SIZE = sizeof(Value);
 
 struct Step {
@@ -26,12 +27,14 @@ struct Job {
 
     // Neighbouring jobs share their rows, which are the larger operand and so stay in L2.
     INLINE Job(unsigned number, int warp)
-        : split(number / COLUMN_TILES / ROW_TILES / BATCHES), batch(number / COLUMN_TILES / ROW_TILES % BATCHES),
-          row_tile(number / COLUMN_TILES % ROW_TILES), column_tile(number % COLUMN_TILES),
-          row(warp % WARPS_DOWN * Tile::WARP_ROWS), column(warp / WARPS_DOWN * Tile::WARP_COLUMNS) {}
+        : split(number / COLUMN_TILES / ROW_TILES / BATCHES),
+          batch(number / COLUMN_TILES / ROW_TILES % BATCHES), row_tile(number / COLUMN_TILES % ROW_TILES),
+          column_tile(number % COLUMN_TILES), row(warp % WARPS_DOWN * Tile::WARP_ROWS),
+          column(warp / WARPS_DOWN * Tile::WARP_COLUMNS) {}
 
     INLINE int steps() const {
-        const int chunks = CHUNKS % SPLIT_CHUNKS == 0 ? SPLIT_CHUNKS : lesser(SPLIT_CHUNKS, CHUNKS - split * SPLIT_CHUNKS);
+        const int chunks =
+            CHUNKS % SPLIT_CHUNKS == 0 ? SPLIT_CHUNKS : lesser(SPLIT_CHUNKS, CHUNKS - split * SPLIT_CHUNKS);
         return chunks * CHUNK_STEPS;
     }
 
@@ -39,7 +42,8 @@ struct Job {
         const unsigned chunk = split * SPLIT_CHUNKS + number / CHUNK_STEPS;
         if (CHUNK_STEPS == 1) return {chunk, chunk, 0, true, true};
         const int* const listed = SCHEDULE + number % CHUNK_STEPS * 4;
-        return {chunk * CHUNK_PATCHES + listed[0], chunk * CHUNK_STEPS + listed[1], listed[2] * SIZE, bool(listed[3] & 1), bool(listed[3] & 2)};
+        return {chunk * CHUNK_PATCHES + listed[0], chunk * CHUNK_STEPS + listed[1], listed[2] * SIZE,
+                bool(listed[3] & 1), bool(listed[3] & 2)};
     }
 
     // Where in a patch each row that this lane reads begins, in bytes.
@@ -55,7 +59,9 @@ struct Job {
         const Elements<Bias> elements(column_tile);
         sums.for_each_run([&](int down, int across, float* run) {
             Packed<Value, Sums::RUN> first = {};
-            if (HAS_BIAS) first = read_run<Sums::RUN>(bias, Place<Bias>::of_batch(batch) + lines[row + down], elements, column + across);
+            if (HAS_BIAS)
+                first = read_run<Sums::RUN>(bias, Place<Bias>::of_batch(batch) + lines[row + down], elements,
+                                            column + across);
             UNROLL for (int i = 0; i < Sums::RUN; i++)
                 run[i] = first[i];
         });

@@ -21,7 +21,9 @@ struct Pipeline {
     TileCopy<Left, Value, Pitched<LEFT_PITCH>, THREADS, IS_ASYNC> left;
     TileCopy<Right, Value, Sums::RightLayout, THREADS, IS_ASYNC> right;
 
-    static INLINE char* right_tile(unsigned number) { return shared_memory<char>() + number % RIGHT_SLOTS * RIGHT_BYTES; }
+    static INLINE char* right_tile(unsigned number) {
+        return shared_memory<char>() + number % RIGHT_SLOTS * RIGHT_BYTES;
+    }
 
     static INLINE char* patch(const Step& step) {
         return shared_memory<char>() + RIGHT_SLOTS * RIGHT_BYTES + step.patch % LEFT_SLOTS * LEFT_BYTES;
@@ -30,9 +32,12 @@ struct Pipeline {
     template <class View> INLINE void start_right(char* tile, unsigned depth) {
         const Place<View> matrix = Place<View>::of_batch(job.batch);
         if constexpr (Tile::IS_SCALAR)
-            right.start(tile, arguments.right, matrix, depth_of<Lines<View>, IS_RIGHT_LISTED>(depth, RIGHT_PLACES), Elements<View>(job.column_tile));
+            right.start(tile, arguments.right, matrix,
+                        depth_of<Lines<View>, IS_RIGHT_LISTED>(depth, RIGHT_PLACES),
+                        Elements<View>(job.column_tile));
         else
-            right.start(tile, arguments.right, matrix, Lines<View>(job.column_tile), depth_of<Elements<View>, IS_RIGHT_LISTED>(depth, RIGHT_PLACES));
+            right.start(tile, arguments.right, matrix, Lines<View>(job.column_tile),
+                        depth_of<Elements<View>, IS_RIGHT_LISTED>(depth, RIGHT_PLACES));
     }
 
     // A job's only patch comes with its first step, which spares the main loop the code for it.
@@ -43,7 +48,9 @@ struct Pipeline {
     template <bool MAY_BE_FIRST> INLINE void start(int number) {
         const Step step = job.step(number);
         if (opens_patch<MAY_BE_FIRST>(step))
-            left.start(patch(step), arguments.left, Place<Left>::of_batch(job.batch), Lines<Left>(job.row_tile), depth_of<Elements<Left>, IS_LEFT_LISTED>(step.patch, LEFT_PLACES));
+            left.start(patch(step), arguments.left, Place<Left>::of_batch(job.batch),
+                       Lines<Left>(job.row_tile),
+                       depth_of<Elements<Left>, IS_LEFT_LISTED>(step.patch, LEFT_PLACES));
         start_right<Right>(right_tile(number), step.right_tile);
     }
 
@@ -89,7 +96,8 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) multiply(const Arguments argu
         }
         const Step step = job.step(number);
         const char* const tap = Pipeline::patch(step) + step.tap;
-        sums.multiply([&](int i, int byte) { return tap + starts[i] + byte; }, Pipeline::right_tile(number), job.column);
+        sums.multiply([&](int i, int byte) { return tap + starts[i] + byte; }, Pipeline::right_tile(number),
+                      job.column);
         sums.finish();
         if (AHEAD > 0 && has_next) pipeline.finish<false>(number + AHEAD);
     }

@@ -7,7 +7,8 @@ template <class T, class Tile> struct ScalarSums {
     static constexpr int SIZE = sizeof(T), RUN = 4;
     static constexpr int ACROSS = Tile::LANES_ACROSS, DOWN = WARP / ACROSS;
     static constexpr int ROWS = Tile::WARP_ROWS / DOWN, RUNS = Tile::WARP_COLUMNS / ACROSS / RUN;
-    static_assert(Tile::WARP_ROWS % DOWN == 0 && Tile::WARP_COLUMNS % (ACROSS * RUN) == 0 && Tile::DEPTH % RUN == 0);
+    static_assert(Tile::WARP_ROWS % DOWN == 0 && Tile::WARP_COLUMNS % (ACROSS * RUN) == 0 &&
+                  Tile::DEPTH % RUN == 0);
 
     // Four lanes in a row stand in a square: shared memory serves vectors twice as fast to pairs of lanes.
     static INLINE int lane_row() { return threadIdx.x / 2 % DOWN; }
@@ -20,29 +21,26 @@ template <class T, class Tile> struct ScalarSums {
 
     using RightLayout = Pitched<Tile::COLUMNS * SIZE + 16>;
 
-    float sums[ROWS][RUNS][RUN];
+    float sums[ROWS][RUNS * RUN];
 
     // left(i, byte) points into the i-th row read. The warp's columns begin at `column` of `right`.
     template <class Left> INLINE void multiply(Left left, const char* right, int column) {
         right += (column + lane_column()) * SIZE;
         // Unrolled further, the loop would outgrow the instruction cache.
-        constexpr int UNROLLED = greater(Tile::UNROLLED_PRODUCTS / (Tile::LEFT_RUN * ROWS * RUNS * RUN), 1);
+        constexpr int PRODUCTS = 1024, UNROLLED = greater(PRODUCTS / (Tile::LEFT_RUN * ROWS * RUNS * RUN), 1);
 #pragma unroll UNROLLED
         for (int depth = 0; depth < Tile::DEPTH; depth += Tile::LEFT_RUN) {
-            float a[ROWS][Tile::LEFT_RUN];
-            UNROLL for (int row = 0; row < ROWS; row++)
-                load<Tile::LEFT_RUN>(a[row], reinterpret_cast<const T*>(left(row, depth * SIZE)));
-            UNROLL for (int k = 0; k < Tile::LEFT_RUN; k++) {
-                float b[RUNS][RUN];
-                UNROLL for (int run = 0; run < RUNS; run++)
-                    load<RUN>(b[run], reinterpret_cast<const T*>(right + RightLayout::at(depth + k, run * ACROSS * RUN * SIZE)));
-                UNROLL for (int row = 0; row < ROWS; row++) {
-                    // Back and forth, so that each product shares an operand with the one before.
-                    UNROLL for (int i = 0; i < RUNS * RUN; i++) {
-                        const int j = row % 2 ? RUNS * RUN - 1 - i : i;
-                        sums[row][j / RUN][j % RUN] += a[row][k] * b[j / RUN][j % RUN];
-                    }
-                }
+            float b[Tile::LEFT_RUN][RUNS * RUN];
+            UNROLL for (int i = 0; i < Tile::LEFT_RUN * RUNS; i++) {
+                const char* const run =
+                    right + RightLayout::at(depth + i / RUNS, i % RUNS * ACROSS * RUN * SIZE);
+                load<RUN>(b[i / RUNS] + i % RUNS * RUN, reinterpret_cast<const T*>(run));
+            }
+            UNROLL for (int row = 0; row < ROWS; row++) {
+                float a[Tile::LEFT_RUN];
+                load<Tile::LEFT_RUN>(a, reinterpret_cast<const T*>(left(row, depth * SIZE)));
+                UNROLL for (int k = 0; k < Tile::LEFT_RUN; k++)
+                    add_multiple(sums[row], a[k], b[k], Tile::LEFT_RUN == 1 && row % 2);
             }
         }
     }
@@ -53,12 +51,25 @@ template <class T, class Tile> struct ScalarSums {
     template <class Visit> INLINE void for_each_run(Visit visit) {
         UNROLL for (int row = 0; row < ROWS; row++) {
             UNROLL for (int run = 0; run < RUNS; run++)
-                visit(row_read(row), lane_column() + run * ACROSS * RUN, sums[row][run]);
+                visit(row_read(row), lane_column() + run * ACROSS * RUN, sums[row] + run * RUN);
         }
     }
 
     // The same with the sums as they are stored, where WIDTH of them can be written at once.
     template <class Result, int WIDTH, class Visit> INLINE void for_each_result(Visit visit) {
-        for_each_run([&](int row, int column, float* run) { visit(row, column, Packed<Result, RUN>::of(run)); });
+        for_each_run([&](int row, int column, float* run) {
+            // Adding zero frees the sums from the registers of a vector, whose banks clash with the factors'.
+            const float freed[RUN] = {run[0] + 0.0f, run[1] + 0.0f, run[2] + 0.0f, run[3] + 0.0f};
+            visit(row, column, Packed<Result, RUN>::of(freed));
+        });
+    }
+
+  private:
+    // Going back and forth, each product shares an operand with the one before.
+    static INLINE void add_multiple(float* sums, float factor, const float* values, bool is_backwards) {
+        UNROLL for (int i = 0; i < RUNS * RUN; i++) {
+            const int j = is_backwards ? RUNS * RUN - 1 - i : i;
+            sums[j] += factor * values[j];
+        }
     }
 };

@@ -34,7 +34,8 @@ template <class View, int SLOTS, int SLOT_BYTES> struct Ring {
     }
 
     INLINE void fill(const TensorMap& map, unsigned batch, unsigned line_tile, unsigned depth_tile) {
-        const Place<View> place = Place<View>::of_batch(batch) + Lines<View>(line_tile).start + Elements<View>(depth_tile).start;
+        const Place<View> place =
+            Place<View>::of_batch(batch) + Lines<View>(line_tile).start + Elements<View>(depth_tile).start;
         int corner[DIMENSIONS];
         UNROLL for (int i = 0; i < DIMENSIONS; i++)
             corner[i] = place.at[View::BOX_ORDER[i]];

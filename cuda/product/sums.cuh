@@ -4,4 +4,5 @@
 #include "product/tensor_sums.cuh"
 
 template <class T, class Tile>
-using SumsOf = Either<Tile::IS_SCALAR, ScalarSums<T, Tile>, Either<Tile::IS_BY_GROUPS, GroupSums<T, Tile>, WarpSums<T, Tile>>>;
+using SumsOf = Either<Tile::IS_SCALAR, ScalarSums<T, Tile>,
+                      Either<Tile::IS_BY_GROUPS, GroupSums<T, Tile>, WarpSums<T, Tile>>>;

@@ -38,7 +38,8 @@ template <class T, class Tile> struct Fragments {
 
     template <class Result, int WIDTH, class Visit> INLINE void for_each_result(Visit visit) {
         if constexpr (WIDTH < 8 || OCTETS % 4 != 0) {
-            for_each_run([&](int row, int column, float* run) { visit(row, column, Packed<Result, RUN>::of(run)); });
+            for_each_run(
+                [&](int row, int column, float* run) { visit(row, column, Packed<Result, RUN>::of(run)); });
         } else {
             // Four lanes swap their pairs of four octets, so that each writes one octet whole.
             for_each_row([&](int row, float* first) {
@@ -115,7 +116,8 @@ template <class T, class Tile> struct GroupSums : Fragments<T, Tile> {
                 Base::load_fragment(a[slice % 2][band], left(band, slice * Base::SLICE_BYTES));
             prepare_products();
             UNROLL for (int band = 0; band < Base::BANDS; band++)
-                start_columns<0>(this->sums[band], a[slice % 2][band], lines + slice * Base::SLICE_BYTES / 16);
+                start_columns<0>(this->sums[band], a[slice % 2][band],
+                                 lines + slice * Base::SLICE_BYTES / 16);
             group_products();
             wait_for_products<1>();
         }
@@ -134,7 +136,8 @@ template <class T, class Tile> struct GroupSums : Fragments<T, Tile> {
     unsigned a[2][Base::BANDS][4];
 
     // Covers the columns from FIRST on with the widest instructions that fit.
-    template <int FIRST> static INLINE void start_columns(float* sums, const unsigned (&a)[4], unsigned long long lines) {
+    template <int FIRST>
+    static INLINE void start_columns(float* sums, const unsigned (&a)[4], unsigned long long lines) {
         constexpr int REST = Tile::WARP_COLUMNS - FIRST;
         constexpr int COLUMNS = REST >= 128 ? 128 : REST >= 64 ? 64 : REST >= 32 ? 32 : 16;
         start_multiplying<T, COLUMNS>(sums + FIRST / 2, a, lines + FIRST * Base::RightLayout::PITCH / 16);

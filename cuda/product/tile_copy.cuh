@@ -9,9 +9,10 @@ template <class View, class T, class Layout, int THREADS, bool MAY_BE_ASYNC> str
     static constexpr bool IS_ASYNC = MAY_BE_ASYNC && View::WIDTH * SIZE >= 4;
 
     // A thread moves runs of RUN values. Where they are scattered, it gathers them in registers.
-    static constexpr int RUN = IS_ASYNC               ? View::WIDTH
-                               : View::IS_ALONG_LINES ? widest_divisor(LENGTH, 16 / SIZE)
-                                                      : greater(View::WIDTH, widest_divisor(LENGTH, 4 / SIZE));
+    static constexpr int RUN = IS_ASYNC ? View::WIDTH
+                               : View::IS_ALONG_LINES
+                                   ? widest_divisor(LENGTH, 16 / SIZE)
+                                   : greater(View::WIDTH, widest_divisor(LENGTH, 4 / SIZE));
     static constexpr int RUNS = LENGTH / RUN;
 
     // The threads stand DOWN lines by ACROSS runs, with neighbours in the direction that memory runs.
@@ -26,7 +27,8 @@ template <class View, class T, class Layout, int THREADS, bool MAY_BE_ASYNC> str
     static constexpr bool IS_HELD = !IS_ASYNC && !View::IS_REUSED;
     Packed<T, RUN> held[IS_HELD ? ROUNDS : 1][TURNS];
 
-    INLINE void start(char* tile, const T* array, Place<View> batch, const Lines<View>& lines, const Elements<View>& elements) {
+    INLINE void start(char* tile, const T* array, Place<View> batch, const Lines<View>& lines,
+                      const Elements<View>& elements) {
         for_each_run([&](int round, int turn, int line, int first) {
             char* const target = tile + Layout::at(line, first * SIZE);
             if constexpr (IS_ASYNC) {
@@ -35,7 +37,8 @@ template <class View, class T, class Layout, int THREADS, bool MAY_BE_ASYNC> str
             } else if constexpr (IS_HELD) {
                 held[round][turn] = read_run<RUN>(array, batch + lines[line], elements, first);
             } else {
-                read_run<RUN>(array, batch + lines[line], elements, first).write(reinterpret_cast<T*>(target));
+                read_run<RUN>(array, batch + lines[line], elements, first)
+                    .write(reinterpret_cast<T*>(target));
             }
         });
     }
@@ -52,7 +55,7 @@ template <class View, class T, class Layout, int THREADS, bool MAY_BE_ASYNC> str
         const unsigned thread = threadIdx.x % THREADS;
         const int down = View::IS_ALONG_LINES ? thread % DOWN : thread / ACROSS;
         const int across = View::IS_ALONG_LINES ? thread / DOWN : thread % ACROSS;
-        constexpr int UNROLLED = !View::IS_REUSED ? ROUNDS : IS_ASYNC ? 1 : greater(32 / (TURNS * RUN), 1);
+        constexpr int UNROLLED = !View::IS_REUSED ? ROUNDS : IS_ASYNC ? 1 : greater(64 / (TURNS * RUN), 1);
 #pragma unroll UNROLLED
         for (int round = 0; round < ROUNDS; round++) {
             const int line = down + round * DOWN;

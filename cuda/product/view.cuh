@@ -65,7 +65,8 @@ template <class View> struct Place {
         Distance position = offset;
         UNROLL for (int dimension = 0; dimension < DIMENSIONS; dimension++) {
             if (View::SPREADS[dimension] > 1)
-                position += Distance(unsigned(at[dimension]) / View::SPREADS[dimension]) * View::STRIDES[dimension];
+                position +=
+                    Distance(unsigned(at[dimension]) / View::SPREADS[dimension]) * View::STRIDES[dimension];
         }
         return position;
     }
@@ -76,7 +77,8 @@ template <class View, class Digits> struct Stretch {
     unsigned first;
     Place<View> start;
 
-    INLINE explicit Stretch(unsigned tile) : first(tile * Digits::TILE), start(Place<View>::template of<Digits>(first)) {}
+    INLINE explicit Stretch(unsigned tile)
+        : first(tile * Digits::TILE), start(Place<View>::template of<Digits>(first)) {}
 
     // With the start taken from a table, which has its coordinates and its offset for each tile.
     INLINE Stretch(unsigned tile, const int* table) : first(tile * Digits::TILE) {
@@ -100,7 +102,8 @@ template <class View> using Elements = Stretch<View, typename View::Elements>;
 
 // COUNT entries of a line from `first` on, read as many at a time as lie together.
 template <int COUNT, class View, class T>
-INLINE Packed<T, COUNT> read_run(const T* array, Place<View> line, const Elements<View>& elements, unsigned first) {
+INLINE Packed<T, COUNT> read_run(const T* array, Place<View> line, const Elements<View>& elements,
+                                 unsigned first) {
     constexpr int WIDTH = lesser(COUNT, View::WIDTH);
     Packed<T, COUNT> run = {};
     UNROLL for (int i = 0; i < COUNT; i += WIDTH) {
@@ -113,7 +116,8 @@ INLINE Packed<T, COUNT> read_run(const T* array, Place<View> line, const Element
 }
 
 template <int COUNT, class View, class T>
-INLINE void write_run(T* array, Place<View> line, const Elements<View>& elements, unsigned first, const Packed<T, COUNT>& run) {
+INLINE void write_run(T* array, Place<View> line, const Elements<View>& elements, unsigned first,
+                      const Packed<T, COUNT>& run) {
     constexpr int WIDTH = lesser(COUNT, View::WIDTH);
     UNROLL for (int i = 0; i < COUNT; i += WIDTH) {
         const Place<View> place = line + elements[first + i];
@@ -126,10 +130,12 @@ INLINE void write_run(T* array, Place<View> line, const Elements<View>& elements
 template <class Grid> struct Share {
     unsigned batch, line, run;
 
-    INLINE Share() {
+    // A block takes ROUNDS shares for each of its threads.
+    INLINE explicit Share(int round = 0) {
         constexpr int STRIPS = ceil_div(Grid::RUNS, Grid::STRIP);
-        using Thread = Counter<Offset(Grid::BATCHES) * STRIPS * Grid::LINES * Grid::STRIP + 1024>;
-        const Thread thread = grid_thread(), strip = thread / Grid::STRIP / Grid::LINES;
+        using Thread = Counter<Offset(Grid::BATCHES) * STRIPS * Grid::LINES * Grid::STRIP + 4096>;
+        const Thread thread = (Thread(blockIdx.x) * Grid::ROUNDS + round) * blockDim.x + threadIdx.x;
+        const Thread strip = thread / Grid::STRIP / Grid::LINES;
         batch = strip / STRIPS;
         line = thread / Grid::STRIP % Grid::LINES;
         run = strip % STRIPS * Grid::STRIP + thread % Grid::STRIP;

@@ -5,9 +5,11 @@
 template <int BYTES> INLINE void copy_async(void* target, const void* source, bool is_present) {
     const unsigned address = shared_address(target), present = is_present ? BYTES : 0;
     if constexpr (BYTES == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(source), "r"(present));
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(source),
+                     "r"(present));
     else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(address), "l"(source), "n"(BYTES), "r"(present));
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(address), "l"(source), "n"(BYTES),
+                     "r"(present));
 }
 
 // Makes a group of the copies that this thread has started since the last group.

@@ -26,7 +26,8 @@ template <class T> INLINE void multiply_16x8(float* sums, const unsigned (&a)[4]
 #else
     static_assert(IS_SAME<T, Half>, "sm_75 multiplies only f16");
     UNROLL for (int half = 0; half < 2; half++) {
-        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, "
+            "%3};"
             : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
             : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(b[half]));
     }

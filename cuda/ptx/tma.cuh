@@ -14,7 +14,8 @@ struct Barrier {
     unsigned long long state;
 
     INLINE void begin(int arrivals) {
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals)
+                     : "memory");
     }
 
     INLINE void arrive() {
@@ -22,14 +23,17 @@ struct Barrier {
     }
 
     INLINE void arrive_expecting(int bytes) {
-        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes) : "memory");
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+                     "r"(bytes)
+                     : "memory");
     }
 
     // Waits for the end of the current phase if it has this parity.
     INLINE void wait(unsigned parity) {
         asm volatile("{ .reg .pred is_over;\n"
                      "again: mbarrier.try_wait.parity.shared::cta.b64 is_over, [%0], %1;\n"
-                     "@!is_over bra again; }" ::"r"(shared_address(this)), "r"(parity)
+                     "@!is_over bra again; }" ::"r"(shared_address(this)),
+                     "r"(parity)
                      : "memory");
     }
 };
@@ -44,5 +48,9 @@ INLINE void copy_box(void* target, const TensorMap& map, const int (&corner)[5],
 }
 
 // A group of four warps hands registers back to its block, or waits to take more.
-template <int COUNT> INLINE void shrink_registers() { asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT)); }
-template <int COUNT> INLINE void grow_registers() { asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT)); }
+template <int COUNT> INLINE void shrink_registers() {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(COUNT));
+}
+template <int COUNT> INLINE void grow_registers() {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(COUNT));
+}

@@ -4,7 +4,10 @@
 // Describes lines of LINE_BYTES in shared memory, swizzled as `Swizzled` has them. `start` is of the first
 // line, which begins a pattern of eight, plus the slice's place within it.
 template <int LINE_BYTES> INLINE unsigned long long describe_lines(const void* start) {
-    constexpr unsigned long long MODE = LINE_BYTES == 128 ? 1 : LINE_BYTES == 64 ? 2 : 3, EIGHT_LINES = 8 * LINE_BYTES / 16;
+    constexpr unsigned long long MODE = LINE_BYTES == 128  ? 1
+                                        : LINE_BYTES == 64 ? 2
+                                                           : 3,
+                                 EIGHT_LINES = 8 * LINE_BYTES / 16;
     return shared_address(start) / 16 | 1 << 16 | EIGHT_LINES << 32 | MODE << 62;
 }
 

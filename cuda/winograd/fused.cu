@@ -14,10 +14,13 @@ using Sums = SumsOf<Value, Tile>;
 
 constexpr int SIDE = LeftMatrix::ROWS, POINTS = SIDE * SIDE, SIZE = sizeof(Value);
 constexpr int LOADERS = LOADING_WARPS * WARP, THREADS = LOADERS + POINTS / WARP_POINTS * WARP;
-static_assert(POINTS % WARP_POINTS == 0 && Tile::WARP_ROWS == Tile::ROWS && Tile::WARP_COLUMNS == Tile::COLUMNS);
+static_assert(POINTS % WARP_POINTS == 0 && Tile::WARP_ROWS == Tile::ROWS &&
+              Tile::WARP_COLUMNS == Tile::COLUMNS);
 
 // Shared memory has two stages, each with a left and a right tile for every point. The sums replace them.
-INLINE char* left_tile(int step, int point) { return shared_memory<char>() + (step % 2 * POINTS + point) * (LEFT_BYTES + RIGHT_BYTES); }
+INLINE char* left_tile(int step, int point) {
+    return shared_memory<char>() + (step % 2 * POINTS + point) * (LEFT_BYTES + RIGHT_BYTES);
+}
 INLINE char* right_tile(int step, int point) { return left_tile(step, point) + LEFT_BYTES; }
 INLINE float* sum_at(int point, int row, int column) {
     return shared_memory<float>() + (point * Tile::ROWS + row) * SUMS_PITCH + column;
@@ -27,8 +30,10 @@ struct Job {
     unsigned batch = blockIdx.x / COLUMN_TILES / ROW_TILES;
     unsigned row_tile = blockIdx.x / COLUMN_TILES % ROW_TILES, column_tile = blockIdx.x % COLUMN_TILES;
 
-    template <class View> INLINE Place<View> corner(unsigned line_tile, int line, unsigned element_tile, int element) const {
-        return Place<View>::of_batch(batch) + Lines<View>(line_tile)[line] + Elements<View>(element_tile)[element];
+    template <class View>
+    INLINE Place<View> corner(unsigned line_tile, int line, unsigned element_tile, int element) const {
+        return Place<View>::of_batch(batch) + Lines<View>(line_tile)[line] +
+               Elements<View>(element_tile)[element];
     }
 
     // The right operand's lines are its depth on CUDA cores, and its columns on tensor cores.
@@ -45,13 +50,15 @@ template <class View, int COUNT, class Visit> INLINE void for_each_entry(Visit v
 }
 
 template <class View, class Matrix, class Layout>
-INLINE void transform_tile(char* first_point, const Value* array, const Job& job, unsigned line_tile, unsigned element_tile) {
+INLINE void transform_tile(char* first_point, const Value* array, const Job& job, unsigned line_tile,
+                           unsigned element_tile) {
     for_each_entry<View, LOADERS>([&](int line, int element) {
         const Place<View> corner = job.corner<View>(line_tile, line, element_tile, element);
         const Square<SIDE> square = transformed<Matrix>(read_square<Matrix::COLUMNS>(array, corner));
         char* const target = first_point + Layout::at(line, element * SIZE);
         UNROLL for (int point = 0; point < POINTS; point++)
-            *reinterpret_cast<Value*>(target + point * (LEFT_BYTES + RIGHT_BYTES)) = narrow<Value>(square.at[point / SIDE][point % SIDE]);
+            *reinterpret_cast<Value*>(target + point * (LEFT_BYTES + RIGHT_BYTES)) =
+                narrow<Value>(square.at[point / SIDE][point % SIDE]);
     });
 }
 
@@ -60,7 +67,8 @@ template <class View> INLINE void copy_right_tiles(int step, const Value* array,
     TileCopy<View, Value, Sums::RightLayout, WARP, IS_ASYNC> copy;
 #pragma unroll 3
     for (int point = warp_number(); point < POINTS; point += LOADING_WARPS) {
-        copy.start(right_tile(step, point), array, Place<View>::of_batch(job.batch * POINTS + point), Lines<View>(job.right_lines(step)), Elements<View>(job.right_elements(step)));
+        copy.start(right_tile(step, point), array, Place<View>::of_batch(job.batch * POINTS + point),
+                   Lines<View>(job.right_lines(step)), Elements<View>(job.right_elements(step)));
         copy.finish(right_tile(step, point));
     }
     if constexpr (IS_ASYNC) group_copies();
@@ -72,8 +80,10 @@ template <class View> INLINE void load_steps(const Arguments& arguments, const J
         if constexpr (IS_RIGHT_TRANSFORMED)
             copy_right_tiles<View>(step, arguments.right, job);
         else
-            transform_tile<View, RightMatrix, Sums::RightLayout>(right_tile(step, 0), arguments.right, job, job.right_lines(step), job.right_elements(step));
-        transform_tile<Left, LeftMatrix, Pitched<LEFT_PITCH>>(left_tile(step, 0), arguments.left, job, job.row_tile, step);
+            transform_tile<View, RightMatrix, Sums::RightLayout>(
+                right_tile(step, 0), arguments.right, job, job.right_lines(step), job.right_elements(step));
+        transform_tile<Left, LeftMatrix, Pitched<LEFT_PITCH>>(left_tile(step, 0), arguments.left, job,
+                                                              job.row_tile, step);
         if constexpr (IS_ASYNC) wait_for_copies<0>();
         meet_block();
     }
@@ -88,12 +98,16 @@ INLINE void multiply_steps() {
     for (int step = 0; step < STEPS; step++) {
         UNROLL for (int i = 0; i < WARP_POINTS; i++) {
             const char* const left = left_tile(step, first_point + i) + Sums::byte_read();
-            sums[i].multiply([&](int row, int byte) { return left + Sums::row_read(row) * LEFT_PITCH + byte; }, right_tile(step, first_point + i), 0);
+            sums[i].multiply(
+                [&](int row, int byte) { return left + Sums::row_read(row) * LEFT_PITCH + byte; },
+                right_tile(step, first_point + i), 0);
         }
         meet_block();
     }
     UNROLL for (int i = 0; i < WARP_POINTS; i++)
-        sums[i].for_each_run([&](int row, int column, float* run) { store<Sums::RUN>(sum_at(first_point + i, row, column), run); });
+        sums[i].for_each_run([&](int row, int column, float* run) {
+            store<Sums::RUN>(sum_at(first_point + i, row, column), run);
+        });
 }
 
 KERNEL __launch_bounds__(THREADS, 1) convolve(const Arguments arguments) {
@@ -109,7 +123,9 @@ KERNEL __launch_bounds__(THREADS, 1) convolve(const Arguments arguments) {
         UNROLL for (int point = 0; point < POINTS; point++)
             sums.at[point / SIDE][point % SIDE] = *sum_at(point, row, column);
         auto square = transformed<TargetMatrix>(sums);
-        if (HAS_BIAS) add_bias(square, arguments.bias, job.corner<Bias>(job.row_tile, row, job.column_tile, column));
-        write_square(arguments.target, job.corner<Target>(job.row_tile, row, job.column_tile, column), square);
+        if (HAS_BIAS)
+            add_bias(square, arguments.bias, job.corner<Bias>(job.row_tile, row, job.column_tile, column));
+        write_square(arguments.target, job.corner<Target>(job.row_tile, row, job.column_tile, column),
+                     square);
     });
 }

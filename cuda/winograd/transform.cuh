@@ -51,16 +51,19 @@ template <int SIDE, class View, class T> INLINE Square<SIDE> read_square(const T
     return square;
 }
 
-template <int SIDE, class View, class T> INLINE void write_square(T* array, Place<View> corner, const Square<SIDE>& square) {
+template <int SIDE, class View, class T>
+INLINE void write_square(T* array, Place<View> corner, const Square<SIDE>& square) {
     UNROLL for (int y = 0; y < SIDE; y++) {
         UNROLL for (int x = 0; x < SIDE; x += View::SQUARE_WIDTH) {
             const Place<View> place = corner.moved(Y, y).moved(X, x);
-            if (place.is_inside()) Packed<T, View::SQUARE_WIDTH>::of(square.at[y] + x).write(array + place.position());
+            if (place.is_inside())
+                Packed<T, View::SQUARE_WIDTH>::of(square.at[y] + x).write(array + place.position());
         }
     }
 }
 
-template <int SIDE, class View, class T> INLINE void add_bias(Square<SIDE>& square, const T* biases, Place<View> place) {
+template <int SIDE, class View, class T>
+INLINE void add_bias(Square<SIDE>& square, const T* biases, Place<View> place) {
     const float bias = read_square<1>(biases, place).at[0][0];
     UNROLL for (int i = 0; i < SIDE * SIDE; i++)
         square.at[i / SIDE][i % SIDE] += bias;

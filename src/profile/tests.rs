@@ -10,7 +10,8 @@ use crate::tensor::{Noise, ValuesMut};
 /// The verdict on a right plan whose output is then tampered with.
 fn verdict_after(problem: &str, tamper: fn(&mut [f32])) -> verify::Verdict {
     let (problem, backend): (Problem, _) = (problem.parse().unwrap(), CpuBackend::new());
-    let mut plan = Selection::with_defaults("wt-onepass").plan(&problem, backend.device()).unwrap();
+    let algorithm = if problem.operator.name() == "wtconv" { "wt-onepass" } else { "im2win:windows=shared" };
+    let mut plan = algorithm.parse::<Selection>().unwrap().plan(&problem, backend.device()).unwrap();
     let action = Action::host(move |_, mut writes| {
         let ValuesMut::F32(output) = writes.remove(0) else { unreachable!() };
         tamper(output);
@@ -36,6 +37,21 @@ fn verification_finds_what_is_wrong_in_a_sampled_problem() {
     assert!(slightly_large.fault.is_some() && (slightly_large.error.unwrap() - 1e-4).abs() < 1e-6);
     let unwritten = verdict_after(problem, |output| output[1_000_003] = f32::NAN);
     assert!(unwritten.error.is_none() && unwritten.fault.unwrap().starts_with("1 of the 2359296 values"));
+}
+
+#[test]
+fn verification_by_single_values_finds_a_wrong_corner_or_edge() {
+    let problem = "conv 3x64x48x48 out=64 k=3 pad=1";
+    let checked = Expected::compute(&problem.parse().unwrap(), 7).unwrap().values["output"].len();
+    assert!(checked < 3 * 64 * 48 * 48 / 20);
+
+    assert!(verdict_after(problem, |_| ()).largest_error.unwrap() < 1e-5);
+    let corner = verdict_after(problem, |output| *output.last_mut().unwrap() += 0.1);
+    assert!(corner.fault.is_some() && (corner.largest_error.unwrap() - 0.1).abs() < 1e-4);
+    let edge = verdict_after(problem, |output| {
+        output[64 * 48 * 48..].iter_mut().step_by(48).take(48).for_each(|value| *value = 0.0)
+    });
+    assert!(edge.fault.is_some());
 }
 
 /// Plans as an H100, and takes as long as its first kernel's blocks are large, times a slowness.

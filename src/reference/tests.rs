@@ -66,3 +66,32 @@ fn gradients_are_the_derivatives_of_the_output() {
         }
     }
 }
+
+#[test]
+fn single_values_are_those_of_the_whole_result() {
+    for text in [
+        "conv 2x4x7x6 out=6 k=3x2 stride=2x1 pad=1,0,2,1 dilation=1x2 groups=2 bias=true pass=train",
+        "convt 2x4x3x4 out=6 k=2x3 stride=3x2 pad=1x0 dilation=2x1 outpad=1 groups=2 bias=true pass=train",
+    ] {
+        let problem: Problem = text.parse().unwrap();
+        let (results, given): (Vec<_>, Vec<_>) =
+            problem.operands().into_iter().partition(|operand| operand.is_result);
+        let values = |count: usize| (0..count).map(|i| (i * i % 23) as f64 - 11.0).collect();
+        let given: Exact =
+            given.iter().map(|operand| (operand.name.clone(), values(operand.elements()))).collect();
+        let whole = evaluate(&problem, &given);
+        for result in &results {
+            let read = |name: &str| {
+                let values = &given[name];
+                move |index: usize| values[index]
+            };
+            let value = super::single_values(&problem, result, read).unwrap();
+            assert_eq!(
+                (0..result.elements()).map(value).collect::<Vec<_>>(),
+                whole[&result.name],
+                "{}",
+                result.name
+            );
+        }
+    }
+}

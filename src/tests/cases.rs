@@ -86,6 +86,31 @@ pub fn option_values() -> Vec<Case> {
     cases
 }
 
+/// Every remainder of one tile's rows, columns and depth on each kind of unit, and of Winograd's tiles.
+pub fn remainders() -> Vec<Case> {
+    let of_products = [("f32", 32, 8), ("f16", 64, 16)].into_iter().flat_map(|(dtype, rows, depth)| {
+        (0..rows).map(move |extra| {
+            let sizes = format!(
+                "1x{}x1x{} out={}",
+                depth + extra % depth,
+                rows + extra,
+                16 + (extra + extra / 16) % 16
+            );
+            let options = format!("tile-rows={rows},tile-columns=16,tile-depth={depth}");
+            (format!("conv {sizes} k=1 bias=true dtype={dtype} layout=nhwc"), format!("direct:{options}"))
+        })
+    });
+    let of_transforms = (0..4).flat_map(|extra| {
+        let problem = format!("conv 2x3x{}x{} out=5 k=3 pad=1 pass=train", 4 + extra, 7 - extra);
+        ["winograd-f2:variant=fused", "winograd-f4:variant=separate"]
+            .map(|selection| (problem.clone(), selection.to_owned()))
+    });
+    of_products
+        .chain(of_transforms)
+        .map(|(problem, selection)| (problem.parse().unwrap(), selection.parse().unwrap()))
+        .collect()
+}
+
 /// Random sizes, filters, levels, types, passes and options, the same on every run.
 pub fn seeded(count: usize) -> Vec<Case> {
     draw(planewise_problem(), |name| name.starts_with("wt-") || name == "direct", count)

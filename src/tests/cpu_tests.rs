@@ -5,7 +5,10 @@ use crate::backend::cpu::CpuBackend;
 #[test]
 fn corner_cases_match_the_reference() {
     let backend = CpuBackend::new();
-    cases::corners().iter().chain(&cases::option_values()).for_each(|case| drop(check(&backend, case)));
+    [cases::corners(), cases::option_values(), cases::remainders()]
+        .concat()
+        .iter()
+        .for_each(|case| drop(check(&backend, case)));
 }
 
 #[test]

@@ -4,9 +4,16 @@ use crate::algorithms::Selection;
 use crate::backend;
 use crate::cache::Cache;
 use crate::device::DeviceChoice;
+use crate::profile::{Profiler, Settings, Status};
 
 fn check_all(cases: &[Case]) -> Vec<Vec<u32>> {
     let backend = backend::open(DeviceChoice::Cuda(0), None, &Cache::of_user()).unwrap().backend;
+    // Not every card has a kernel for every option.
+    let cases: Vec<&Case> = cases
+        .iter()
+        .filter(|(problem, selection)| selection.plan(problem, backend.device()).is_ok())
+        .collect();
+    assert!(!cases.is_empty());
     let plans: Vec<_> =
         cases.iter().map(|(problem, selection)| selection.plan(problem, backend.device()).unwrap()).collect();
     backend.prepare(&plans.iter().collect::<Vec<_>>());
@@ -23,8 +30,14 @@ fn corner_cases_match_the_reference() {
 #[ignore = "needs an NVIDIA GPU"]
 fn options_and_seeded_cases_match_the_reference() {
     check_all(
-        &[cases::option_values(), cases::seeded(100), cases::seeded_dense(250), cases::seeded_phases(100)]
-            .concat(),
+        &[
+            cases::option_values(),
+            cases::remainders(),
+            cases::seeded(100),
+            cases::seeded_dense(250),
+            cases::seeded_phases(100),
+        ]
+        .concat(),
     );
 }
 
@@ -35,4 +48,69 @@ fn gradients_are_the_same_on_every_run() {
         ("wtconv 48x24x56x56 levels=4 pass=train".parse().unwrap(), Selection::with_defaults("wt-onepass"));
     let results = check_all(&vec![case; 4]);
     assert!(results.iter().all(|bits| *bits == results[0]));
+}
+
+fn profiler() -> Profiler {
+    Profiler::new(
+        backend::open(DeviceChoice::Cuda(0), None, &Cache::of_user()).unwrap().backend,
+        Cache::of_user(),
+    )
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU with 80 GB"]
+fn tensors_and_grids_past_their_usual_limits_are_right() {
+    let mut profiler = profiler();
+    for (problem, selections) in [
+        (
+            "conv 50000x8x1x3840 out=16 k=1 groups=8 dtype=f16",
+            &["direct", "im2col", "im2win", "im2win:windows=dram"][..],
+        ),
+        ("conv 256x64x224x224 out=64 k=7 stride=2 layout=nhwc", &["im2col", "im2win", "im2win:windows=dram"]),
+        (
+            "conv 700x64x224x224 out=8 k=3 dtype=f16 layout=nhwc",
+            &["im2win", "winograd-f2", "winograd-f4:variant=fused"],
+        ),
+        ("convt 700x8x112x112 out=64 k=4 stride=2 pad=1 dtype=f16 layout=nhwc", &["split-knit"]),
+        (
+            "conv 7000x10x6x6 out=4 k=3 pad=1 bias=true pass=train",
+            &["direct", "im2col", "im2win", "winograd-f4"],
+        ),
+        ("conv 1x70000x5x5 out=140000 k=3 groups=70000", &["direct", "im2col", "im2win", "winograd-f2"]),
+    ] {
+        for selection in selections {
+            let run = profiler.run(
+                &problem.parse().unwrap(),
+                &selection.parse().unwrap(),
+                &Settings::default(),
+                &mut drop,
+            );
+            assert_eq!(run.status, Status::Ok, "{problem}, {selection}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU and cuDNN"]
+fn cudnn_names_its_engine_and_keeps_to_its_options() {
+    let mut profiler = profiler();
+    let mut run = |problem: &str, selection: &str, workspace_limit| {
+        let settings = Settings { workspace_limit, ..Settings::default() };
+        let run = profiler.run(&problem.parse().unwrap(), &selection.parse().unwrap(), &settings, &mut drop);
+        assert_eq!(run.status, Status::Ok, "{problem}, {selection}");
+        let measurement = run.measurement.unwrap();
+        (measurement.engines().unwrap(), run.figures.unwrap().workspace_bytes, measurement.error.unwrap())
+    };
+    run("conv 2x6x9x8 out=4 k=3 stride=2 pad=0,2,1,0 groups=2 bias=true pass=train", "cudnn", None);
+    run(
+        "convt 2x6x5x4 out=4 k=3 stride=2 pad=1,0,0,0 outpad=1 bias=true layout=nhwc pass=train",
+        "cudnn",
+        None,
+    );
+    let layer = "conv 32x64x24x24 out=64 k=3 pad=1";
+    let (engine, workspace_bytes, _) = run(layer, "cudnn:engine=fft", None);
+    assert!(engine.contains("FFT") && workspace_bytes > 0);
+    let (_, workspace_bytes, error) = run(layer, "cudnn", Some(0));
+    assert!(workspace_bytes == 0 && error < 1e-5);
+    assert!(run(layer, "cudnn:engine=winograd", None).0.contains("Winograd"));
 }

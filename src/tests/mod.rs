@@ -2,6 +2,7 @@
 
 mod cases;
 mod cpu_tests;
+mod dense_tests;
 mod gpu_tests;
 mod ledger_tests;
 mod nvrtc_tests;

@@ -54,3 +54,9 @@ fn seeded_dense_cases_match_the_reference() {
         &[h100.clone(), t4, h100.clone(), a100, h100, rtx],
     );
 }
+
+#[test]
+#[ignore = "needs g++"]
+fn every_remainder_of_a_tile_matches_the_reference() {
+    check_all(cases::remainders(), &examples::gpus());
+}

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use super::{Correlation, Side};
 use crate::algorithms::Unsupported;
 use crate::algorithms::product::gpu::{self, Core, Cut, Operands, Outline, Tap, Tiling};
-use crate::algorithms::product::{Array, CHANNEL, Digits, Gather, OUTER, Style, View, order_of};
+use crate::algorithms::product::{Array, CHANNEL, Digits, Gather, OUTER, Style, View, X, order_of};
 use crate::device::Gpu;
 use crate::plan::{PlanBuilder, Unit};
 use crate::tensor::{Layout, Pair, gcd};
@@ -130,7 +130,7 @@ impl Patches {
 
     /// The box of at most this many pixels that wastes least, in idle rows and in overlap.
     fn best_box(&self, rows: usize) -> OutputBox {
-        let Correlation { source, outputs, .. } = &self.correlation;
+        let Correlation { source, target, outputs, .. } = &self.correlation;
         let even_sides = |whole: usize, most: usize| {
             (1..=whole.min(most)).filter(move |&side| whole.div_ceil(whole.div_ceil(side)) == side)
         };
@@ -140,8 +140,11 @@ impl Patches {
                 OutputBox { images: all.div_ceil(all.div_ceil(rows / (x * y))), pixels: Pair { y, x } }
             })
         });
+        // Where memory runs along a row, each row of a box wastes parts of the sectors at its ends.
+        let each_row = if target.array.strides[X] == 1 { 384 / target.array.dtype.bytes() } else { 0 };
         let cost = |of: &OutputBox| {
-            self.tiles(*of) as u128 * (8 * rows + of.images * self.patch_sides(of.pixels, 0).area()) as u128
+            let each_image = self.patch_sides(of.pixels, 0).area() + each_row * of.pixels.y;
+            self.tiles(*of) as u128 * (8 * rows + of.images * each_image) as u128
         };
         *self
             .boxes
@@ -150,21 +153,15 @@ impl Patches {
             .or_insert_with(|| boxes.min_by_key(cost).expect("one pixel is a box"))
     }
 
-    /// A column of windows is padded until each window begins a vector. On CUDA cores a shorter vector
-    /// may be cheaper than that.
-    fn interleaved_outline(&self, mut outline: Outline, of: OutputBox) -> Outline {
+    /// A column of windows is padded until each window begins a vector.
+    fn interleaved_outline(&self, outline: Outline, of: OutputBox) -> Outline {
         let Correlation { source, taps, stride, .. } = &self.correlation;
-        let padded =
-            |vector: usize| (taps.y * source.inner.count).next_multiple_of(vector / gcd(vector, stride.x));
-        let length = if outline.tiling.core == Core::Fma {
-            let runs = [(4, 100), (2, 106), (1, 120)]
-                .into_iter()
-                .min_by_key(|&(run, slowness)| padded(run) * slowness);
-            outline.tiling.left_run = runs.map_or(1, |(run, _)| run);
-            padded(outline.tiling.left_run)
+        let vector = if outline.tiling.core == Core::Fma {
+            outline.tiling.left_run
         } else {
-            padded(source.array.dtype.vector_width(0))
+            source.array.dtype.vector_width(0)
         };
+        let length = (taps.y * source.inner.count).next_multiple_of(vector / gcd(vector, stride.x));
         let steps = (taps.x * length).div_ceil(outline.tiling.depth);
         // The last step reads past its window, to multiply by zero.
         let overrun = (steps * outline.tiling.depth).div_ceil(length) - taps.x;

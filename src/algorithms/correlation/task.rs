@@ -2,7 +2,7 @@
 
 use super::{Correlation, Side, bias};
 use crate::algorithms::Unsupported;
-use crate::algorithms::product::{Array, Product};
+use crate::algorithms::product::{Array, Product, Style};
 use crate::plan::PlanBuilder;
 use crate::plan::library::Part;
 use crate::problem::{Conv, FilterNames, Operator, Problem, gradient_of, names};
@@ -109,6 +109,21 @@ impl Task {
     /// Given the product that gives the correlation's target, the one that gives this task's result.
     pub fn solved(&self, product: Product) -> Product {
         if self.unknown == Part::Filter { product.for_right() } else { product }
+    }
+
+    /// Plans that product. A weight gradient's right factor is all the windows, which are too many to pack.
+    pub fn solve(
+        &self,
+        plan: &mut PlanBuilder<'_>,
+        name: String,
+        product: Product,
+        style: Style,
+    ) -> Result<(), Unsupported> {
+        self.solved(product).plan(
+            plan,
+            name,
+            Style { may_pack: style.may_pack && self.unknown != Part::Filter, ..style },
+        )
     }
 
     pub fn step_name(&self, part: &str) -> String {

@@ -32,7 +32,7 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
         Some(conv) => layout::in_nchw(plan, |plan| filter_planes(plan, conv)),
         None => correlation::for_each_task(plan, |plan, task| {
             let style = Style { may_pack: false, ..Style::DEFAULT };
-            task.solved(task.correlation().product()).plan(plan, task.name.into(), style)
+            task.solve(plan, task.name.into(), task.correlation().product(), style)
         }),
     })
 }

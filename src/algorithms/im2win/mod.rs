@@ -52,7 +52,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     plan.first_that_fits(places, |plan, is_in_dram| match (is_in_dram, task.unknown) {
         (true, _) => through_dram(plan, task, &correlation, style),
         // A weight gradient sums over the rows that a patch would serve, so it gains nothing from one.
-        (false, Part::Filter) => task.solved(correlation.product()).plan(plan, task.name.into(), style),
+        (false, Part::Filter) => task.solve(plan, task.name.into(), correlation.product(), style),
         (false, _) => {
             correlation::plan_best(plan, task.name.into(), std::slice::from_ref(&correlation), style)
         }
@@ -91,7 +91,7 @@ fn through_dram(
     );
     let spare_bytes =
         if task.unknown == Part::Filter { u64::MAX } else { plan.buffer(array.buffer).bytes() / SPARE_SHARE };
-    task.solved(product).plan(plan, task.step_name("multiply"), Style { spare_bytes, ..style })
+    task.solve(plan, task.step_name("multiply"), product, Style { spare_bytes, ..style })
 }
 
 fn style(plan: &PlanBuilder<'_>) -> Result<Style, Unsupported> {

@@ -73,8 +73,10 @@ impl Gather {
             self.target.width().min(self.source.array.dtype.vector_width(0))
         };
         let tiles = |view: &View| Tiles::new(view, [1, run]);
-        let grid = Grid::new(&self.source, &self.target, run);
-        let mut constants = constants!(
+        // Short runs alone would keep too few bytes in flight.
+        let is_short = self.terms.count == 1 && run * self.target.array.dtype.bytes() <= 8;
+        let grid = Grid::new(&self.source, &self.target, run).in_rounds(if is_short { 4 } else { 1 });
+        let constants = constants!(
             Value = self.source.array.dtype,
             Result = self.target.array.dtype,
             RUN = run,
@@ -84,8 +86,8 @@ impl Gather {
             Source = tiles(&self.all_terms()).constants(),
             Bias = tiles(self.bias.as_ref().unwrap_or(&self.target)).constants(),
             Target = tiles(&self.target).constants(),
+            Grid = grid.constant(),
         );
-        constants.push(grid.constant());
         let buffers = [Some(&self.source), self.bias.as_ref(), Some(&self.target)];
         let kernel = Kernel { file: "product/gather.cu", entry: "gather", constants };
         Launch::flat(kernel, grid.threads(), buffers.map(|view| Some(view?.array.buffer)))

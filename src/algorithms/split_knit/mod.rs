@@ -34,7 +34,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     let (whole, name) = (task.correlation(), task.name.to_owned());
     let is_transposed = whole.source.array.is_spread();
     if task.unknown == Part::Filter {
-        return task.solved(whole.product()).plan(plan, name, Style::DEFAULT);
+        return task.solve(plan, name, whole.product(), Style::DEFAULT);
     }
     if plan.options.get(&KNIT) == "store" || (!is_transposed && whole.dilation == Pair::ONE) {
         let forms = if is_transposed { transposed::forms(task) } else { dilated::forms(&whole) };

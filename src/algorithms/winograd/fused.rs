@@ -75,7 +75,11 @@ impl Block {
             .into_iter()
             .flat_map(|sides| scalar_depths.iter().map(move |&depth| ((Core::Fma, depth), sides)));
         let mut blocks = tilings.chain(scalar).map(|((core, depth), [rows, columns])| Self {
-            tiling: Tiling::of_warp(core, [rows, columns, depth], (columns / 4).min(8)),
+            // Longer runs would not fit in the registers beside the sums.
+            tiling: Tiling {
+                left_run: 2,
+                ..Tiling::of_warp(core, [rows, columns, depth], (columns / 4).min(8))
+            },
             points,
             size,
             gpu,

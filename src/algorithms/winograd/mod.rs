@@ -12,7 +12,7 @@ use super::correlation::{self, Correlation, Side, Task};
 use super::product::{self, Product, View};
 use super::{Algorithm, Unsupported};
 use crate::plan::library::Part;
-use crate::plan::{OptionSpec, PlanBuilder};
+use crate::plan::{OptionSpec, PlanBuilder, Unit};
 use crate::problem::Pass;
 use crate::tensor::Pair;
 
@@ -22,9 +22,6 @@ const VARIANT: OptionSpec = OptionSpec {
            transform apart around a batched product",
     values: &["auto", "fused", "fx", "separate"],
 };
-
-/// Up to this depth, the transformed tensors cost more to move than to multiply.
-const SHALLOW: usize = 16;
 
 pub const WITH_2X2: Algorithm = Algorithm {
     name: "winograd-f2",
@@ -94,7 +91,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task, scheme: &Scheme) -> Result<(
         "fused" => &[Variant::Fused],
         "fx" => &[Variant::FiltersBeforehand],
         "separate" => &[Variant::Separate],
-        _ if transformed.corners.depth() <= SHALLOW => &[Variant::FiltersBeforehand, Variant::Fused],
+        _ if transformed.is_better_fused(plan) => &[Variant::FiltersBeforehand, Variant::Fused],
         _ => &[Variant::Separate, Variant::FiltersBeforehand, Variant::Fused],
     };
     plan.first_that_fits(variants, |plan, variant| match variant {
@@ -131,6 +128,14 @@ impl Transformed {
             target: filters(filter).transposed(),
         };
         Self { corners, left: scheme.data, right: scheme.filter, target: scheme.result }
+    }
+
+    /// In a shallow sum, the transformed tensors cost more to move than to multiply. A deeper one pays only
+    /// without tensor cores, and with enough tiles to fill a card several times.
+    fn is_better_fused(&self, plan: &PlanBuilder<'_>) -> bool {
+        let is_scalar =
+            plan.device.gpu().is_none_or(|gpu| Unit::for_products(plan.problem.dtype, gpu).is_scalar());
+        self.corners.depth() <= if is_scalar && self.corners.left.lines.count >= 8192 { 64 } else { 16 }
     }
 
     fn points(&self) -> usize {

@@ -93,7 +93,7 @@ fn transform(
     let action = if plan.device.gpu().is_some() {
         let (tiles, grid) =
             (|view: &View| Tiles::new(view, [1, 1]).constants(), Grid::new(&source, &target, 1));
-        let mut constants = constants!(
+        let constants = constants!(
             Value = source.array.dtype,
             Result = target.array.dtype,
             Matrix = matrix.constants(),
@@ -101,8 +101,8 @@ fn transform(
             Source = tiles(&source),
             Bias = tiles(bias.as_ref().unwrap_or(&target)),
             Target = tiles(&target),
+            Grid = grid.constant(),
         );
-        constants.push(grid.constant());
         let kernel = Kernel { file: "winograd/separate.cu", entry: "transform", constants };
         let buffers = [Some(&source), bias.as_ref(), Some(&target)].map(|view| Some(view?.array.buffer));
         Action::Launch(Launch::flat(kernel, grid.threads(), buffers))

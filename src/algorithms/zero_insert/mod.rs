@@ -25,7 +25,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     let mut dense = task.correlation();
     if task.unknown == Part::Filter {
         plan.count_multiplications(dense.multiplications(), 1.0);
-        return task.solved(dense.product()).plan(plan, task.name.into(), Style::DEFAULT);
+        return task.solve(plan, task.name.into(), dense.product(), Style::DEFAULT);
     }
     let (mut useful_share, taps, dilation) = (1.0, dense.taps, dense.dilation);
     if dense.source.array.is_spread() {

@@ -35,7 +35,9 @@ inline void (*run_kernel)();
 }
 
 // swapcontext would make a system call each time.
-[[gnu::no_sanitize_address, gnu::noinline]] inline void jump_to(Context context) { __builtin_longjmp(context, 1); }
+[[gnu::no_sanitize_address, gnu::noinline]] inline void jump_to(Context context) {
+    __builtin_longjmp(context, 1);
+}
 [[gnu::no_sanitize_address, gnu::noinline]] inline void switch_between(Context from, Context to) {
     if (!__builtin_setjmp(from)) jump_to(to);
 }

@@ -16,7 +16,9 @@ template <class T> INLINE unsigned narrow_pair(float low, float high) {
     return narrow_one(low) | unsigned(narrow_one(high)) << 16;
 }
 
-template <class T> INLINE T exchange_with_lane(T value, int mask) { return shim::offer(value)[threadIdx.x % shim::LANES ^ mask]; }
+template <class T> INLINE T exchange_with_lane(T value, int mask) {
+    return shim::offer(value)[threadIdx.x % shim::LANES ^ mask];
+}
 
 INLINE int warp_number() { return threadIdx.x / shim::LANES; }
 
@@ -24,4 +26,6 @@ INLINE void meet_block() { __syncthreads(); }
 
 template <class T> INLINE T* shared_memory() { return reinterpret_cast<T*>(shim::shared); }
 
-INLINE unsigned shared_address(const void* pointer) { return static_cast<const char*>(pointer) - shim::shared; }
+INLINE unsigned shared_address(const void* pointer) {
+    return static_cast<const char*>(pointer) - shim::shared;
+}

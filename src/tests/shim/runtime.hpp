@@ -77,6 +77,8 @@ template <class Work> struct Pending {
 };
 
 // Where a byte of shared memory is when lines of this length are swizzled.
-inline char* swizzled(unsigned address, unsigned line_bytes) { return shared + (address ^ address / 128 % (line_bytes / 16) * 16); }
+inline char* swizzled(unsigned address, unsigned line_bytes) {
+    return shared + (address ^ address / 128 % (line_bytes / 16) * 16);
+}
 
 } // namespace shim

@@ -1,64 +1,123 @@
-//! A model of a variant's time, good for ranking them. Its constants are fitted to an H100.
+//! A model of a variant's time, good for ranking them. Its rates are an H100's, and its overheads are
+//! fitted to about 900 variants timed on one.
 
 use super::tiling::WARP;
 use super::variant::Variant;
 use super::{Core, Outline};
 use crate::device::Gpu;
 
-/// What one multiprocessor can draw from L2 in a cycle while all the others do too.
-const L2_BYTES_PER_CYCLE: f64 = 28.0;
-const SHARED_BYTES_PER_CYCLE: f64 = 128.0;
 const SCHEDULERS: f64 = 4.0;
-/// From a block's start to its first product, and from a kernel's end to the next one's first result.
-const LATENCY_CYCLES: f64 = 2500.0;
-const LAUNCH_CYCLES: f64 = 5000.0;
+/// Of one multiprocessor, in bytes a cycle.
+const L2_RATE: f64 = 40.0;
+const SHARED_RATE: f64 = 128.0;
+/// In cycles: a further launch, a block's wait for its first tiles, and one copy's way from L2.
+const LAUNCH: f64 = 3100.0;
+const START: f64 = 3900.0;
+const COPY_LATENCY: f64 = 770.0;
 
 /// `widths` are the values that one instruction copies of the left and of the right.
 pub fn cycles(variant: &Variant, widths: [usize; 2], gpu: Gpu) -> f64 {
-    let Outline { tiling, chunk_steps, .. } = variant.outline;
-    let jobs = variant.jobs().div_ceil(gpu.multiprocessors) as f64;
-    let together = jobs.min(variant.resident_blocks(gpu) as f64);
-    // With few warps to choose from, a scheduler is idle while they wait for shared memory and each other.
-    let idle = if tiling.core == Core::Tma { 0.15 } else { 0.45 };
-    let slowness = 1.0 + idle * SCHEDULERS / (together * tiling.warps() as f64);
-
-    let steps = (variant.split_chunks * chunk_steps) as f64;
-    let storing = (tiling.rows * tiling.columns) as f64 / 12.0 + 30.0 * tiling.warps() as f64;
-    let waves = if tiling.core == Core::Tma { 1.0 } else { jobs / together.powi(2) };
-    let adding = match variant.partial_bytes() {
-        0 => 0.0,
-        bytes => LAUNCH_CYCLES + bytes as f64 / (0.5 * L2_BYTES_PER_CYCLE * gpu.multiprocessors as f64),
+    let Outline { tiling, patch, chunk_steps, .. } = variant.outline;
+    let (step, steps) = (Step::of(variant, widths), (variant.split_chunks * chunk_steps) as f64);
+    let storing = 0.2 * (tiling.rows * tiling.columns) as f64 + 27.0 * tiling.warps() as f64;
+    let first_copies = (patch[0] * patch[1]) as f64 / (widths[0] * variant.threads()) as f64;
+    // The TMA fetches for the next job in the meantime.
+    let (once, each_wave) =
+        if tiling.core == Core::Tma { (0.6 * START, 0.0) } else { (0.0, START + 74.0 * first_copies) };
+    let wave = |blocks: usize| match blocks as f64 {
+        0.0 => 0.0,
+        blocks => steps * step.cycles(blocks) + blocks * storing + each_wave / blocks,
     };
-    jobs * (steps * step_cycles(variant, widths, slowness) + storing) + waves * LATENCY_CYCLES + adding
+    let (jobs, resident) = (variant.jobs().div_ceil(gpu.multiprocessors), variant.resident_blocks(gpu));
+    let adding = if variant.splits() > 1 { pass_cycles(variant.partial_bytes() as f64, gpu) } else { 0.0 };
+    once + (jobs / resident) as f64 * wave(resident) + wave(jobs % resident) + adding
 }
 
-/// What one step of one block takes of its multiprocessor.
-fn step_cycles(variant: &Variant, widths: [usize; 2], slowness: f64) -> f64 {
-    let Outline { tiling, patch, chunk_patches, chunk_steps, .. } = variant.outline;
-    let [warps, depth, size] = [tiling.warps(), tiling.depth, variant.size].map(|count| count as f64);
-    let values =
-        [(patch[0] * patch[1] * chunk_patches) as f64 / chunk_steps as f64, tiling.columns as f64 * depth];
-    let bytes = (values[0] + values[1]) * size;
-    let copies = (values[0] / widths[0] as f64 + values[1] / widths[1] as f64) / WARP as f64;
-    let overhead = if tiling.core == Core::Tma { 24.0 } else { (6.0 * copies + 40.0 * warps) / SCHEDULERS };
+/// Of a further step that moves this much.
+pub fn pass_cycles(bytes: f64, gpu: Gpu) -> f64 {
+    LAUNCH + bytes / (0.44 * L2_RATE * gpu.multiprocessors as f64)
+}
 
-    let (multiplying, reading) = if tiling.core == Core::Fma {
-        let [rows, columns] = tiling.lane_sides().map(|side| side as f64);
-        let reads = warps * depth * (rows / tiling.left_run as f64 + columns / 4.0);
-        ((warps * depth * rows * columns + 2.0 * reads) / SCHEDULERS, 2.5 * reads)
-    } else {
-        let (bytes_a_cycle, sharing) = if tiling.core.is_by_groups() { (4096.0, 4.0) } else { (2560.0, 1.0) };
-        let lines = warps * (tiling.warp_rows as f64 + tiling.warp_columns as f64 / sharing);
-        (
-            (tiling.rows * tiling.columns) as f64 * depth * size / bytes_a_cycle,
-            lines * depth * size / SHARED_BYTES_PER_CYCLE,
-        )
-    };
-    let busy = [
-        (multiplying + overhead) * slowness,
-        reading + bytes / SHARED_BYTES_PER_CYCLE,
-        bytes / L2_BYTES_PER_CYCLE,
-    ];
-    // The units overlap, but not perfectly.
-    busy.iter().map(|cycles| cycles.powi(4)).sum::<f64>().powf(0.25)
+/// The cycles that one step of one block takes of each part of its multiprocessor.
+struct Step {
+    issuing: f64,
+    shared_memory: f64,
+    l2: f64,
+    /// What the schedulers lose to waiting, which is less the more blocks they have to choose from.
+    idling: f64,
+    /// From its start to its end, however little else there is to do.
+    latency: f64,
+}
+
+impl Step {
+    fn of(variant: &Variant, widths: [usize; 2]) -> Self {
+        let Outline { tiling, patch, chunk_patches, chunk_steps, .. } = variant.outline;
+        let [warps, depth, size] = [tiling.warps(), tiling.depth, variant.size].map(|count| count as f64);
+        let lines = (patch[0] * chunk_patches) as f64 / chunk_steps as f64;
+        let values = [lines * patch[1] as f64, tiling.columns as f64 * depth];
+        let bytes = (values[0] + values[1]) * size;
+        let copies = (values[0] / widths[0] as f64 + values[1] / widths[1] as f64) / WARP as f64;
+        let (copying, fetching) = match tiling.core {
+            Core::Tma => (0.0, 0.0),
+            _ => (
+                (10.5 * copies + 90.0 * warps) / SCHEDULERS,
+                COPY_LATENCY / (variant.right_slots as f64 - 1.0).max(0.5),
+            ),
+        };
+        let (multiplying, reading) =
+            if tiling.core == Core::Fma { on_cuda_cores(variant) } else { on_tensor_cores(variant) };
+        let (issuing, groups) = (multiplying + copying, warps / SCHEDULERS);
+        let waits = depth * size / 32.0 * (6.5 + 1.4 * tiling.warp_rows as f64)
+            + if tiling.core == Core::Tma { 345.0 } else { 770.0 };
+        let (idling, alone) = if tiling.core == Core::Fma {
+            (0.32 * issuing / groups, 0.0)
+        } else {
+            (0.0, issuing / groups + waits)
+        };
+        Self {
+            issuing,
+            shared_memory: reading + bytes / SHARED_RATE,
+            // A short line wastes some of its sectors.
+            l2: (bytes + 49.0 * lines) / L2_RATE,
+            idling,
+            latency: overlapped([alone, fetching]),
+        }
+    }
+
+    /// For this many blocks side by side.
+    fn cycles(&self, blocks: f64) -> f64 {
+        overlapped([
+            blocks * self.issuing + self.idling,
+            blocks * self.shared_memory,
+            blocks * self.l2,
+            self.latency,
+        ])
+    }
+}
+
+/// The cycles of multiplying, and those of reading shared memory for it.
+fn on_cuda_cores(variant: &Variant) -> (f64, f64) {
+    let tiling = variant.outline.tiling;
+    let ([rows, columns], terms) =
+        (tiling.lane_sides().map(|side| side as f64), (tiling.warps() * tiling.depth) as f64);
+    let (left_reads, right_reads) = (terms * rows / tiling.left_run as f64, terms * columns / 4.0);
+    // Each vector in registers leaves the compiler less freedom to keep operands in different banks.
+    let (clashes, left_cycles) = if tiling.left_run > 1 { (1.12, 1.85) } else { (1.0, 0.7) };
+    let clashes = clashes * if columns > 8.0 { 1.07 } else { 1.0 };
+    (
+        (terms * rows * columns * clashes + left_reads + right_reads) / SCHEDULERS,
+        left_cycles * left_reads + 1.85 * right_reads,
+    )
+}
+
+fn on_tensor_cores(variant: &Variant) -> (f64, f64) {
+    let (tiling, line_bytes) = (variant.outline.tiling, (variant.outline.tiling.depth * variant.size) as f64);
+    let (rate, sharing) = if tiling.core.is_by_groups() { (4096.0, 4) } else { (2560.0, 1) };
+    let lines = (tiling.warps() * (tiling.warp_rows + tiling.warp_columns / sharing)) as f64;
+    ((tiling.rows * tiling.columns) as f64 * line_bytes / rate, 1.9 * lines * line_bytes / SHARED_RATE)
+}
+
+/// A little more than the longest, for the parts do not overlap perfectly.
+fn overlapped<const PARTS: usize>(cycles: [f64; PARTS]) -> f64 {
+    cycles.iter().map(|cycles| cycles.powi(4)).sum::<f64>().sqrt().sqrt()
 }

@@ -1,14 +1,16 @@
 //! Choosing a product's kernel and tiles on a GPU, and planning its steps.
 
 mod cost;
+mod grid;
 mod launch;
 mod operands;
 mod tiles;
 mod tiling;
 mod variant;
 
+pub use grid::Grid;
 pub use operands::{Cut, Operands, Outline, Tap};
-pub use tiles::{Grid, Tiles};
+pub use tiles::Tiles;
 pub use tiling::{Core, TUNING, Tiling, WARP};
 
 use variant::Variant;
@@ -92,9 +94,10 @@ fn choose(
 ) -> Option<Choice> {
     let dtype = plan.problem.dtype;
     let stages = if style.is_double_buffered { plan.options.number(&tiling::STAGES) } else { Some(1) };
-    let variant_of = |tiling: &Tiling| Variant::new(operands.outline(tiling)?, dtype.bytes(), stages, gpu);
+    let tilings = Tiling::candidates(core, dtype, plan.options);
+    let outlines = tilings.iter().filter_map(|tiling| operands.outline(tiling)).filter(Outline::is_sensible);
     let whole: Vec<Variant> =
-        Tiling::candidates(core, dtype, plan.options).iter().filter_map(variant_of).collect();
+        outlines.flat_map(|outline| Variant::all(outline, dtype.bytes(), stages, gpu)).collect();
 
     // How memory runs hardly depends on the tiling, so any one shows it.
     let Product { left, right, .. } = operands.cut(&whole.first()?.outline).product;
@@ -112,15 +115,27 @@ fn choose(
         .map(|variant| (cost::cycles(&variant, widths, gpu), variant))
         .collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-    ranked.into_iter().take(8).find_map(|(cycles, variant)| {
+    let packing = cost::pass_cycles(
+        right.counts().map(|count| count as f64).iter().product::<f64>() * dtype.bytes() as f64,
+        gpu,
+    );
+    let choices = ranked.into_iter().take(8).filter_map(|(cycles, variant)| {
         let (Outline { tiling, .. }, cut) = (variant.outline, operands.cut(&variant.outline));
-        if core != Core::Tma {
-            return Some(Choice { cycles, variant, cut, packs });
-        }
-        variant.outline.patches(&cut.product.left).as_boxes()?;
-        let packs = Tiles::new(&cut.product.right, [tiling.columns, tiling.depth]).as_boxes().is_none();
-        (!packs || may_pack).then_some(Choice { cycles, variant, cut, packs })
-    })
+        let packs = match core {
+            Core::Tma => {
+                variant.outline.patches(&cut.product.left).as_boxes()?;
+                Tiles::new(&cut.product.right, [tiling.columns, tiling.depth]).as_boxes().is_none()
+            }
+            _ => packs,
+        };
+        (!packs || may_pack).then_some(Choice {
+            cycles: cycles + if packs { packing } else { 0.0 },
+            variant,
+            cut,
+            packs,
+        })
+    });
+    choices.min_by(|a, b| a.cycles.total_cmp(&b.cycles))
 }
 
 /// The variant with each split of its sums that might fill the card better.

@@ -51,6 +51,11 @@ impl Outline {
         (self.batches * self.row_tiles).saturating_mul(self.column_tiles)
     }
 
+    /// Where single values of the left are known to be aligned, the compiler reads vectors anyway, and worse.
+    pub fn is_sensible(&self) -> bool {
+        self.tiling.left_run > 1 || self.fewest_patch_steps > 1 || !self.patch_pitch.is_multiple_of(16)
+    }
+
     pub fn patches(&self, left: &View) -> Tiles {
         Tiles {
             is_reused: self.chunk_steps > 1 || self.patch[0] > self.tiling.rows,

@@ -139,34 +139,3 @@ impl Tiles {
         is_legal.then_some((map, constants))
     }
 }
-
-/// The threads of a kernel in which each takes one run of one line from a source to a target.
-pub struct Grid {
-    batches: usize,
-    lines: usize,
-    runs: usize,
-    strip: usize,
-}
-
-impl Grid {
-    /// The target's neighbours in memory should be along its lines.
-    pub fn new(source: &View, target: &View, run: usize) -> Self {
-        let [batches, lines, elements] = target.counts();
-        let runs = elements.div_ceil(run);
-        // Across a transposition, a warp writes whole sectors and reads along the other side.
-        let sector = (32 / (run * target.array.dtype.bytes())).max(2);
-        Self { batches, lines, runs, strip: if source.is_along_lines() { sector.min(runs) } else { runs } }
-    }
-
-    pub fn threads(&self) -> usize {
-        (self.batches * self.lines).saturating_mul(self.runs.next_multiple_of(self.strip))
-    }
-
-    pub fn constant(&self) -> (&'static str, Constant) {
-        (
-            "Grid",
-            constants!(BATCHES = self.batches, LINES = self.lines, RUNS = self.runs, STRIP = self.strip)
-                .into(),
-        )
-    }
-}

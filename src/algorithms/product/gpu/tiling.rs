@@ -119,11 +119,16 @@ impl Tiling {
     fn warp_tiles(core: Core, dtype: DType) -> Vec<Self> {
         let mut tiles = Vec::new();
         if core == Core::Fma {
-            for (lanes_across, columns) in [(2, 8), (4, 16), (8, 32), (4, 32), (4, 48), (8, 64)] {
+            for (lanes_across, columns) in
+                [(2, 8), (4, 16), (4, 32), (4, 48), (4, 64), (8, 32), (8, 64), (8, 96), (8, 128)]
+            {
                 for rows in [2, 4, 5, 6, 7, 8, 9, 10, 13, 16].map(|each| each * WARP / lanes_across) {
-                    tiles.extend(
-                        [4, 8, 16, 32].map(|depth| Self::of_warp(core, [rows, columns, depth], lanes_across)),
-                    );
+                    for (depth, left_run) in [(4, 4), (8, 4), (16, 4), (32, 4), (8, 1), (16, 1), (32, 1)] {
+                        tiles.push(Self {
+                            left_run,
+                            ..Self::of_warp(core, [rows, columns, depth], lanes_across)
+                        });
+                    }
                 }
             }
         } else {
@@ -176,7 +181,6 @@ impl Tiling {
             WARP_COLUMNS = self.warp_columns,
             LANES_ACROSS = self.lanes_across,
             LEFT_RUN = self.left_run,
-            UNROLLED_PRODUCTS = 1024_usize,
             IS_SCALAR = self.core == Core::Fma,
             IS_BY_GROUPS = self.core.is_by_groups(),
             IS_ZIGZAG = is_zigzag && self.core == Core::Mma,

@@ -24,9 +24,10 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// `stages` counts right tiles. The TMA's rings take what room there is, unless it is given.
-    pub fn new(outline: Outline, size: usize, stages: Option<usize>, gpu: Gpu) -> Option<Self> {
-        let with_stages = |stages: usize| {
+    /// With each number of right slots that is worth trying, or only with `stages`. The TMA's rings take what
+    /// room there is.
+    pub fn all(outline: Outline, size: usize, stages: Option<usize>, gpu: Gpu) -> impl Iterator<Item = Self> {
+        let with_stages = move |stages: usize| {
             let patches = outline.chunks * outline.chunk_patches;
             let in_flight = 1 + (stages - 1).div_ceil(outline.fewest_patch_steps);
             let left_slots =
@@ -39,7 +40,11 @@ impl Variant {
             (None, _) if gpu.sm < 80 => 2..=2,
             (None, _) => 2..=3,
         };
-        choices.rev().map(with_stages).find(|variant| variant.shared_bytes() <= gpu.shared_bytes_per_block)
+        let fitting = choices
+            .rev()
+            .map(with_stages)
+            .filter(move |variant| variant.shared_bytes() <= gpu.shared_bytes_per_block);
+        fitting.take(if outline.tiling.core == Core::Tma { 1 } else { 2 })
     }
 
     pub fn splits(&self) -> usize {
@@ -79,7 +84,7 @@ impl Variant {
         let [rows, columns] = tiling.lane_sides();
         let operands = match tiling.core {
             Core::Tma => return 1,
-            Core::Fma => rows * tiling.left_run + columns + 24,
+            Core::Fma => columns * tiling.left_run.max(2) + 2 * rows + 24,
             Core::Mma | Core::Wgmma => tiling.warp_rows / 2 + 48,
         };
         let by_registers = REGISTERS / (self.threads() * (tiling.sums() + operands).next_multiple_of(8));

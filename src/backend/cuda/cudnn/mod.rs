@@ -63,7 +63,10 @@ pub fn fastest<'a>(
 ) -> Result<Engine<'a>, BackendError> {
     let cudnn = backend.cudnn()?;
     let graph = graph::describe(cudnn, convolution, dtype)?;
-    let suggestions = suggestions(cudnn, &graph);
+    let mut suggestions = suggestions(cudnn, &graph);
+    if convolution.family.is_some() {
+        suggestions.extend(every_engine(cudnn, &graph)?);
+    }
     let engines = suggestions.iter().filter_map(|configuration| {
         let name = name_if_allowed(configuration, convolution.family, dtype).ok()??;
         prepare(backend, format!("{} {name}", cudnn.name), configuration, addresses, workspace_limit).ok()?
@@ -101,6 +104,24 @@ fn suggestions<'a>(cudnn: &'a Cudnn, graph: &Descriptor<'a>) -> Vec<Descriptor<'
         )
     });
     by_mode.into_iter().flatten().flatten().collect()
+}
+
+/// With default settings. The heuristics leave out a family that they expect to be slow.
+fn every_engine<'a>(cudnn: &'a Cudnn, graph: &Descriptor<'a>) -> Result<Vec<Descriptor<'a>>, BackendError> {
+    let configuration = |index: i64| {
+        let engine = cudnn.describe(
+            CUDNN_BACKEND_ENGINE_DESCRIPTOR,
+            &[
+                (CUDNN_ATTR_ENGINE_OPERATION_GRAPH, Value::Descriptor(graph)),
+                (CUDNN_ATTR_ENGINE_GLOBAL_INDEX, Value::Integers(&[index])),
+            ],
+        )?;
+        cudnn.describe(
+            CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
+            &[(CUDNN_ATTR_ENGINECFG_ENGINE, Value::Descriptor(&engine))],
+        )
+    };
+    Ok((0..graph.integer(CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT)?).flat_map(configuration).collect())
 }
 
 /// `None` for an engine of another family, or one that would round the inputs.

@@ -40,7 +40,8 @@ INLINE void copy_box(void* target, const TensorMap& map, const int (&corner)[5],
         if (is_inside) std::memcpy(&bits, map.base + offset * map.size, map.size);
         // Values of four bytes are TF32, to which the TMA rounds them.
         if (map.size == 4) bits = (bits + 0x1000) & ~0x1fff;
-        std::memcpy(shim::swizzled(shared_address(target) + index * map.size, map.counts[0] * map.size), &bits, map.size);
+        std::memcpy(shim::swizzled(shared_address(target) + index * map.size, map.counts[0] * map.size),
+                    &bits, map.size);
     }
     barrier.count(0, values * map.size);
 }

@@ -19,16 +19,19 @@ struct GroupProduct {
             const int line = pair / 2 * 8 + threadIdx.x % 4 * 2 + pair % 2;
             Slice column;
             for (int i = 0; i < 8; i++)
-                (column.*set)(i, *reinterpret_cast<unsigned*>(shim::swizzled(start + line * line_bytes + 4 * i, line_bytes)));
+                (column.*set)(i, *reinterpret_cast<unsigned*>(
+                                     shim::swizzled(start + line * line_bytes + 4 * i, line_bytes)));
             sums[pair / 2 * 4 + pair % 2] += rows[0].times(column);
             sums[pair / 2 * 4 + pair % 2 + 2] += rows[1].times(column);
         }
     }
 };
 
-template <class T, int COLUMNS> INLINE void start_multiplying(float* sums, const unsigned (&a)[4], unsigned long long b) {
+template <class T, int COLUMNS>
+INLINE void start_multiplying(float* sums, const unsigned (&a)[4], unsigned long long b) {
     const Fragment* const lanes = shim::offer(Fragment{{a[0], a[1], a[2], a[3]}});
-    shim::Pending<GroupProduct>::mine().start({sums, {Fragment::row<T>(lanes, 0), Fragment::row<T>(lanes, 1)}, b, COLUMNS, &Slice::set<T>});
+    shim::Pending<GroupProduct>::mine().start(
+        {sums, {Fragment::row<T>(lanes, 0), Fragment::row<T>(lanes, 1)}, b, COLUMNS, &Slice::set<T>});
 }
 
 INLINE void prepare_products() {}

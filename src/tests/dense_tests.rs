@@ -1,0 +1,182 @@
+//! What the dense algorithms promise of their plans.
+
+use crate::algorithms::{self, Selection};
+use crate::device::{Device, DeviceKind, Libraries, examples};
+use crate::plan::{Plan, Unit};
+use crate::problem::{Pass, Problem, Suite};
+use crate::profile::Figures;
+use crate::tensor::{DType, Layout};
+
+fn plan(problem: &Problem, selection: &str, device: &Device) -> Plan {
+    selection.parse::<Selection>().unwrap().plan(problem, device).unwrap()
+}
+
+fn figures(problem: &str, selection: &str) -> Figures {
+    Figures::of(&plan(&problem.parse().unwrap(), selection, &examples::cpu()))
+}
+
+/// Its layers, once for each of a few types and layouts.
+fn suite(name: &str) -> [Vec<Problem>; 4] {
+    let layers = Suite::find(name.as_ref()).unwrap().layers;
+    [
+        (DType::F32, Layout::Nchw),
+        (DType::F32, Layout::Nhwc),
+        (DType::F16, Layout::Nchw),
+        (DType::F16, Layout::Nhwc),
+    ]
+    .map(|(dtype, layout)| layers.iter().map(|layer| Problem { dtype, layout, ..layer.problem }).collect())
+}
+
+fn with_libraries() -> Device {
+    let mut device = examples::h100();
+    let DeviceKind::Cuda(gpu) = &mut device.kind else { unreachable!() };
+    gpu.libraries = Libraries { has_cublas: true, has_cudnn: true };
+    device
+}
+
+#[test]
+fn windows_in_dram_take_at_most_two_fifths_of_im2cols_workspace() {
+    for problems in suite("im2win") {
+        let workspace = |problem, selection| plan(problem, selection, &with_libraries()).arena().bytes as f64;
+        let ratios = problems
+            .iter()
+            .map(|problem| workspace(problem, "im2win:windows=dram") / workspace(problem, "im2col"));
+        assert!(ratios.product::<f64>().powf(1.0 / 12.0) <= 0.4);
+    }
+}
+
+#[test]
+fn fused_winograd_has_no_workspace_and_fx_only_its_filters() {
+    for problem in suite("vgg-e").concat() {
+        for device in [examples::cpu(), examples::h100()] {
+            assert_eq!(plan(&problem, "winograd-f4:variant=fused", &device).arena().bytes, 0);
+            let filters = problem.input.c.next_multiple_of(8) * problem.output().c * problem.dtype.bytes();
+            assert!(plan(&problem, "winograd-f2:variant=fx", &device).arena().bytes <= 16 * filters as u64);
+        }
+    }
+}
+
+#[test]
+fn winograd_saves_the_papers_multiplications() {
+    let problem = "conv 4x64x32x32 out=64 k=3 pad=1";
+    let products = |selection| {
+        figures(problem, selection).steps.iter().map(|step| step.executed_flops).max().unwrap() as f64
+    };
+    let savings = ["winograd-f2:variant=separate", "winograd-f4:variant=separate"]
+        .map(|it| products("direct") / products(it));
+    assert_eq!(savings, [2.25, 4.0]);
+}
+
+#[test]
+fn one_launch_knits_with_no_workspace_but_its_filters() {
+    for problem in [suite("transposed").concat(), suite("dilated").concat()].concat() {
+        let plan = plan(&problem, "split-knit", &examples::h100());
+        let (last, before) = plan.steps.split_last().unwrap();
+        assert!(last.name == "output" && before.len() <= 1, "{problem}");
+        assert!(before.iter().all(|step| plan.buffer(step.reads[0].buffer).name == "weight"), "{problem}");
+    }
+}
+
+#[test]
+fn a_pass_that_knits_costs_a_round_trip_and_zero_insertion_three_products_in_four() {
+    let problem = "convt 4x64x16x16 out=256 k=4 stride=2 pad=1";
+    let [store, pass] = ["split-knit", "split-knit:knit=pass"].map(|selection| figures(problem, selection));
+    assert_eq!(pass.traffic_bytes() - store.traffic_bytes(), 2 * 4 * (4 * 256 * 32 * 32));
+    let zeros = figures(problem, "zero-insert");
+    assert_eq!((zeros.zero_share, zeros.executed_flops()), (Some(0.75), 4 * store.executed_flops()));
+    assert_eq!(
+        figures("conv 1x2x9x9 out=2 k=3 dilation=2", "zero-insert").zero_share,
+        Some(1.0 - 9.0 / 25.0)
+    );
+}
+
+#[test]
+fn each_of_im2wins_switches_changes_the_mma_kernel() {
+    let problem = "conv 8x64x28x28 out=64 k=3 dtype=f16 layout=nhwc".parse().unwrap();
+    let source = |options: &str| {
+        let plan = plan(&problem, &format!("im2win:kernel=mma,{options}"), &examples::h100());
+        plan.launches().map(|launch| launch.kernel.source()).collect::<String>()
+    };
+    for (switch, constant) in [
+        ("offsets", "IS_RIGHT_LISTED = false"),
+        ("async", "IS_ASYNC = false"),
+        ("zigzag", "IS_ZIGZAG = false"),
+        ("double-buffer", "STAGES = 1"),
+    ] {
+        assert!(
+            source(&format!("{switch}=off")).contains(constant) && !source("").contains(constant),
+            "{switch}"
+        );
+    }
+}
+
+#[test]
+fn each_card_multiplies_on_the_best_unit_that_it_has_and_f32_is_never_rounded() {
+    let units = |dtype| {
+        let problem = Problem { dtype, .."conv 8x64x28x28 out=64 k=3 layout=nhwc".parse().unwrap() };
+        examples::gpus().map(|card| plan(&problem, "im2win:split=1", &card).steps.last().unwrap().unit)
+    };
+    assert_eq!(units(DType::F32), [Unit::Scalar; 4]);
+    assert_eq!(units(DType::F16), [Unit::Tensor; 4]);
+    assert_eq!(units(DType::Bf16), [Unit::Scalar, Unit::Tensor, Unit::Tensor, Unit::Tensor]);
+    assert_eq!(units(DType::Tf32), [Unit::Scalar, Unit::TensorTf32, Unit::TensorTf32, Unit::TensorTf32]);
+}
+
+#[test]
+fn im2col_multiplies_by_cublas_only_where_that_is_installed() {
+    for problem in suite("im2win").concat() {
+        let calls = |device| plan(&problem, "im2col", &device).library_calls().count();
+        assert_eq!([calls(with_libraries()), calls(examples::h100())], [1, 0], "{problem}");
+    }
+}
+
+#[test]
+fn a_workspace_limit_chooses_a_variant_or_gives_a_reason() {
+    let problem =
+        Problem { pass: Pass::Train, .."conv 2x256x14x14 out=256 k=3 pad=1 bias=true".parse().unwrap() };
+    for device in [examples::cpu(), examples::h100()] {
+        let within = |name, limit| Selection::with_defaults(name).plan_within(&problem, &device, Some(limit));
+        for name in ["direct", "im2win", "winograd-f2", "winograd-f4"] {
+            assert!(within(name, u64::MAX).unwrap().arena().bytes > 0);
+            assert_eq!(within(name, 0).unwrap().arena().bytes, 0);
+        }
+        let filters = 36 * 256 * 256 * 4;
+        assert_eq!(within("winograd-f4", filters).unwrap().arena().bytes, filters);
+        assert_eq!(
+            within("im2col", 1 << 20).err().unwrap().0,
+            "needs 3.45 MiB of workspace, and the limit is 1.00 MiB"
+        );
+    }
+}
+
+#[test]
+fn the_most_extreme_layers_are_planned_or_refused() {
+    let most = 1 << 24;
+    let mut planned = 0;
+    for text in [
+        format!("conv 1x1x{most}x1 out=1 k=1"),
+        format!("conv {most}x1x1x1 out=1000 k=3 pad=1"),
+        format!("conv 1x{most}x3x3 out={most} k=3 groups={most}"),
+        format!("conv 1x{most}x1x1 out=65536 k=3 pad=1"),
+        format!("conv 2x2x9x9 out=2 k=3 stride={most} pad={most}"),
+        format!("conv 2x2x9x9 out=2 k=3 dilation={most} pad={most}"),
+        "conv 1x1x4000000x4000000 out=1 k=3 stride=1000".to_owned(),
+        "conv 1x1x4096x4096 out=1 k=4000".to_owned(),
+        format!("convt 1x2x1x1 out=2 k=2 stride={most}"),
+        format!("convt 1x2x2x2 out=2 k=2 stride={most} pad=8388600"),
+        format!("convt 1x2x2x2 out=2 k=2 stride=3 dilation={most} pad=8388600"),
+    ] {
+        for pass in [Pass::Forward, Pass::Train] {
+            let problem = Problem { pass, ..text.parse().unwrap() };
+            for (algorithm, device) in
+                algorithms::meant_for(&problem).flat_map(|it| [(it, examples::cpu()), (it, with_libraries())])
+            {
+                if let Ok(plan) = Selection::with_defaults(algorithm.name).plan(&problem, &device) {
+                    assert!(Figures::of(&plan).peak_bytes >= plan.operand_bytes());
+                    planned += 1;
+                }
+            }
+        }
+    }
+    assert!(planned > 50);
+}
