@@ -107,6 +107,7 @@ fn cudnn_names_its_engine_and_keeps_to_its_options() {
         "cudnn",
         None,
     );
+    run("convt 1x2x4x3 out=2 k=2 pad=1x0 dilation=4 outpad=2 bias=true pass=train", "cudnn", None);
     let layer = "conv 32x64x24x24 out=64 k=3 pad=1";
     let (engine, workspace_bytes, _) = run(layer, "cudnn:engine=fft", None);
     assert!(engine.contains("FFT") && workspace_bytes > 0);

@@ -17,7 +17,7 @@ pub struct Task {
     /// In the order of [`Part`]. Each is the tensor or its gradient.
     pub arrays: [Array; 3],
     pub bias: Option<Array>,
-    layout: Layout,
+    pub layout: Layout,
 }
 
 /// Has `compute` plan each of the pass's results but the bias's gradient, which needs no product.

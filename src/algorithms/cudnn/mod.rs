@@ -5,7 +5,7 @@ use super::product::{Array, Gather, View, X, Y, order_of};
 use super::{Algorithm, Unsupported};
 use crate::plan::library::{Convolution, EngineFamily, Part};
 use crate::plan::{Action, LibraryCall, OptionSpec, PlanBuilder, Step, Unit};
-use crate::problem::Pass;
+use crate::problem::{Conv, Pass};
 use crate::tensor::{Pair, Shape};
 
 const ENGINE: OptionSpec = OptionSpec {
@@ -35,48 +35,60 @@ pub const ALGORITHM: Algorithm = Algorithm {
 
 fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     plan.allow_error_growth(ERROR_GROWTH);
-    let (conv, [source, filter, target]) = (task.conv, task.arrays);
-    // Its engines pad both ends alike, so what one end has more of goes into a copy, as in PyTorch.
-    let padding =
-        Pair { y: conv.pad_before.y.min(conv.pad_after.y), x: conv.pad_before.x.min(conv.pad_after.x) };
-    let surplus = |of: Pair| [of.y - padding.y, of.x - padding.x];
-    let (before, after) = (surplus(conv.pad_before), surplus(conv.pad_after));
-    let mut sizes = source.sizes;
-    (sizes[Y], sizes[X]) = (sizes[Y] + before[0] + after[0], sizes[X] + before[1] + after[1]);
-    let is_copied = sizes != source.sizes;
-    let padded = match is_copied {
-        true => Array::workspace(
-            plan,
-            task.step_name("padded"),
-            source.dtype,
-            sizes,
-            order_of(plan.problem.layout),
-        ),
-        false => source,
-    };
-    let shifted = View {
-        array: source,
-        origin: [0, 0, 0, -(before[0] as i64), -(before[1] as i64)],
-        ..View::whole(padded)
-    };
+    let [source, filter, target] = task.arrays;
+    let (y, x) = (Fit::along(task, Y, |pair| pair.y), Fit::along(task, X, |pair| pair.x));
+    let (padding, mut sizes) = (Pair { y: y.padding, x: x.padding }, source.sizes);
+    (sizes[Y], sizes[X]) = (y.size, x.size);
+    if sizes == source.sizes && (y.before, x.before) == (0, 0) {
+        if let Some(array) = task.bias {
+            let result = View::whole(task.arrays[task.unknown as usize]);
+            Gather::copy(View { array, ..result.clone() }, result).plan(plan, task.step_name("bias"))?;
+        }
+        call(plan, task, task.arrays, padding, task.bias.is_some());
+        return Ok(());
+    }
 
-    let arrays = [padded, filter, target];
-    let result = arrays[task.unknown as usize];
-    if is_copied && task.unknown != Part::Source {
-        Gather::copy(shifted.clone(), View::whole(padded)).plan(plan, task.step_name("pad"))?;
+    let copy =
+        Array::workspace(plan, task.step_name("padded"), source.dtype, sizes, order_of(plan.problem.layout));
+    let over = |array, whole: &View, sign: i64| View {
+        array,
+        origin: [0, 0, 0, sign * y.before, sign * x.before],
+        ..whole.clone()
+    };
+    if task.unknown == Part::Source {
+        call(plan, task, [copy, filter, target], padding, false);
+        let result = View::whole(source);
+        let bias = task.bias.map(|array| View { array, ..result.clone() });
+        return Gather { bias, ..Gather::copy(over(copy, &result, 1), result) }
+            .plan(plan, task.step_name("crop"));
     }
-    if let Some(array) = task.bias {
-        Gather::copy(View { array, ..View::whole(result) }, View::whole(result))
-            .plan(plan, task.step_name("bias"))?;
-    }
-    call(plan, task, arrays, padding);
-    if is_copied && task.unknown == Part::Source {
-        Gather::copy(View::whole(padded), shifted).plan(plan, task.step_name("crop"))?;
-    }
-    Ok(())
+    let padded = View::whole(copy);
+    Gather::copy(over(source, &padded, -1), padded).plan(plan, task.step_name("pad"))?;
+    let conv = Conv { pad_before: padding, pad_after: padding, ..task.conv };
+    compute(plan, &Task { conv, arrays: [copy, filter, target], ..*task })
 }
 
-fn call(plan: &mut PlanBuilder<'_>, task: &Task, arrays: [Array; 3], padding: Pair) {
+/// cuDNN pads both ends alike, and wants a source that gives exactly the target. Along one side, this is
+/// the padding to ask of it, and the size of the source's copy that takes up the rest, as in PyTorch.
+struct Fit {
+    padding: usize,
+    size: usize,
+    /// Where the source begins in the copy.
+    before: i64,
+}
+
+impl Fit {
+    fn along(task: &Task, dimension: usize, side: fn(Pair) -> usize) -> Self {
+        let (conv, [source, _, target]) = (task.conv, task.arrays.map(|array| array.sizes[dimension]));
+        let [before, after] = [conv.pad_before, conv.pad_after].map(side);
+        // A transposed layer's output padding may reach past the largest padded source for this target.
+        let padded = (before + source + after).min(target * side(conv.stride) + side(conv.span()) - 1);
+        let padding = before.min(padded.saturating_sub(before + source));
+        Self { padding, size: padded - 2 * padding, before: (before - padding) as i64 }
+    }
+}
+
+fn call(plan: &mut PlanBuilder<'_>, task: &Task, arrays: [Array; 3], padding: Pair, adds_to_result: bool) {
     let tensor = |part: Part| {
         let Array { buffer, sizes: [outer, groups, channels, h, w], .. } = arrays[part as usize];
         let (n, c) =
@@ -96,11 +108,11 @@ fn call(plan: &mut PlanBuilder<'_>, task: &Task, arrays: [Array; 3], padding: Pa
         stride: task.conv.stride,
         dilation: task.conv.dilation,
         padding,
-        adds_to_result: task.bias.is_some(),
+        adds_to_result,
         family,
     };
     let result = arrays[task.unknown as usize].buffer;
-    let given = arrays.iter().filter(|array| array.buffer != result || task.bias.is_some());
+    let given = arrays.iter().filter(|array| array.buffer != result || adds_to_result);
     plan.push(Step {
         name: task.name.into(),
         reads: given.map(|array| plan.whole(array.buffer)).collect(),

@@ -7,12 +7,14 @@ mod gather;
 pub mod gpu;
 pub mod host;
 mod library;
+mod place;
 mod view;
 
 pub use array::{Array, CHANNEL, DIMENSIONS, GROUP, OUTER, X, Y, order_of};
 pub use digits::Digits;
 pub use gather::Gather;
 pub use gpu::{Style, TUNING};
+pub use place::Place;
 pub use view::View;
 
 use super::Unsupported;
@@ -91,10 +93,11 @@ impl Product {
 
     pub fn plan(self, plan: &mut PlanBuilder<'_>, name: String, style: Style) -> Result<(), Unsupported> {
         self.check_range()?;
+        let product = self.oriented();
         match plan.device.gpu() {
-            Some(gpu) => gpu::plan(plan, name, &[self.oriented()], style, gpu),
+            Some(gpu) => gpu::plan(plan, name, &[product], style, gpu),
             None => {
-                plan.push(self.step(name, Unit::Scalar, host::product(self.clone())));
+                plan.push(product.step(name, Unit::Scalar, host::product(product.clone())));
                 Ok(())
             }
         }

@@ -1,8 +1,8 @@
 //! Winograd on the CPU. A block of squares is a panel for each point, so transforms work on whole panels.
 
 use super::{Matrix, Transformed};
-use crate::algorithms::product::View;
-use crate::algorithms::product::host::{self, Block, Job, Place};
+use crate::algorithms::product::host::{self, Block, Job};
+use crate::algorithms::product::{Place, View};
 use crate::plan::Action;
 use crate::tensor::{SharedValues, Values};
 
@@ -13,9 +13,10 @@ type Panels = Vec<Vec<f32>>;
 
 /// The step reads the source and any bias.
 pub fn transform(matrix: Matrix, source: View, bias: Option<View>, target: View) -> Action {
+    let (source, target) = (source.merged(), target.merged());
     Action::host(move |reads, mut writes| {
         let values = writes.remove(0).into_shared();
-        Job::for_each(&target, [32, 64], |job| {
+        Job::for_each(&target, [16, 128], |job| {
             let panels = transformed(matrix, &read(&job.block(&source), &source, reads[0]));
             write(&job, panels, bias.as_ref().map(|bias| (bias, reads[1])), &target, values);
         });
@@ -34,7 +35,8 @@ pub fn fused(whole: Transformed, is_right_transformed: bool) -> Action {
                 let right = read(&right, &corners.right, reads[1]);
                 let right = if is_right_transformed { right } else { transformed(whole.right, &right) };
                 for (sums, (left, right)) in sums.iter_mut().zip(left.iter().zip(&right)) {
-                    host::multiply(sums, left, right, job.lines.len());
+                    let strides = [left.len() / job.lines.len(), 1];
+                    host::multiply(sums, (left, strides), (right, strides), job.lines.len());
                 }
             }
             let bias = corners.bias.as_ref().map(|bias| (bias, reads[2]));

@@ -1,7 +1,6 @@
 //! A view as a kernel sees it: cut into tiles, with all that can be known of it as constants.
 
-use crate::algorithms::product::host::Place;
-use crate::algorithms::product::{DIMENSIONS, Digits, View};
+use crate::algorithms::product::{DIMENSIONS, Digits, Place, View};
 use crate::plan::{Constant, Constants, TensorMap, constants};
 
 /// From here on, offsets need 64 bits.

@@ -1,14 +1,14 @@
 //! Products and gathers on the CPU: blocks of views become dense panels, which `matrixmultiply` multiplies.
 
-mod places;
+mod block;
 
-pub use places::{Block, Place};
+pub use block::Block;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Gather, Product, View};
+use super::{Gather, Place, Product, View};
 use crate::plan::Action;
 
 /// A job's panels fit in a core's L2 together.
@@ -56,17 +56,35 @@ fn piece(count: usize, pieces: usize, index: usize) -> Range<usize> {
     count * index / pieces..count * (index + 1) / pieces
 }
 
+/// A matrix with the distances between its lines and between its elements.
+pub type Factor<'a> = (&'a [f32], [usize; 2]);
+
 /// `sums += left × transposed right`, where `sums` has this many rows.
 #[allow(unsafe_code, reason = "matrixmultiply takes pointers")]
-pub fn multiply(sums: &mut [f32], left: &[f32], right: &[f32], rows: usize) {
-    let (columns, depth) = (sums.len() / rows, left.len() / rows);
-    assert_eq!(right.len(), columns * depth);
-    let (pitch, sums_pitch) = (depth as isize, columns as isize);
-    // SAFETY: each slice holds its matrix densely, as the divisions and the assertion show.
+pub fn multiply(sums: &mut [f32], left: Factor<'_>, right: Factor<'_>, rows: usize) {
+    let (columns, depth) = (sums.len() / rows, left.0.len() / rows);
+    let [(left, [a_line, a_element]), (right, [b_line, b_element])] =
+        [(left, rows), (right, columns)].map(|((values, strides), lines)| {
+            assert!((lines - 1) * strides[0] + (depth - 1) * strides[1] < values.len());
+            (values.as_ptr(), strides.map(|stride| stride as isize))
+        });
+    // SAFETY: each matrix lies within its slice, as the division and the assertion show.
     unsafe {
-        let (left, right, sums) = (left.as_ptr(), right.as_ptr(), sums.as_mut_ptr());
         matrixmultiply::sgemm(
-            rows, depth, columns, 1.0, left, pitch, 1, right, 1, pitch, 1.0, sums, sums_pitch, 1,
+            rows,
+            depth,
+            columns,
+            1.0,
+            left,
+            a_line,
+            a_element,
+            right,
+            b_element,
+            b_line,
+            1.0,
+            sums.as_mut_ptr(),
+            columns as isize,
+            1,
         );
     }
 }
@@ -78,15 +96,16 @@ pub fn product(product: Product) -> Action {
         let target = writes.remove(0).into_shared();
         Job::for_each(&product.target, [ROWS, COLUMNS], |job| {
             let block = job.block(&product.target);
-            let mut sums = vec![0.0; block.len()];
+            let mut sums = vec![0.0; block.len];
             product
                 .bias
                 .iter()
                 .for_each(|bias| job.block(bias).add_to(&mut sums, reads[2], Place::default()));
-            for [left, right] in job.factors(&product, DEPTH) {
+            for factors in job.factors(&product, DEPTH) {
+                let [(left, left_strides), (right, right_strides)] = factors.map(Block::in_memory_order);
                 let (left, right) =
                     (left.read(reads[0], Place::default()), right.read(reads[1], Place::default()));
-                multiply(&mut sums, &left, &right, job.lines.len());
+                multiply(&mut sums, (&left, left_strides), (&right, right_strides), job.lines.len());
             }
             block.write(&sums, target, Place::default());
         });
@@ -94,12 +113,13 @@ pub fn product(product: Product) -> Action {
 }
 
 /// The step reads the source and any bias.
-pub fn gather(gather: Gather) -> Action {
+pub fn gather(mut gather: Gather) -> Action {
+    (gather.source, gather.target) = (gather.source.merged(), gather.target.merged());
     Action::host(move |reads, mut writes| {
         let target = writes.remove(0).into_shared();
         Job::for_each(&gather.target, [64, 256], |job| {
             let source = job.block(&gather.source);
-            let mut sums = vec![0.0; source.len()];
+            let mut sums = vec![0.0; source.len];
             for term in 0..gather.terms.count {
                 source.add_to(&mut sums, reads[0], Place::of(&gather.source, &gather.terms, term));
             }
