@@ -180,3 +180,12 @@ fn the_most_extreme_layers_are_planned_or_refused() {
     }
     assert!(planned > 50);
 }
+
+#[test]
+fn zero_insertion_takes_no_more_workspace_than_its_zeros() {
+    let problem = "conv 8x256x33x33 out=256 k=3 pad=18 dilation=18".parse().unwrap();
+    assert_eq!(
+        plan(&problem, "zero-insert:split=1", &examples::h100()).arena().bytes,
+        4 * 256 * 256 * 37 * 37
+    );
+}

@@ -60,3 +60,11 @@ fn seeded_dense_cases_match_the_reference() {
 fn every_remainder_of_a_tile_matches_the_reference() {
     check_all(cases::remainders(), &examples::gpus());
 }
+
+#[test]
+#[ignore = "needs g++"]
+fn a_box_of_phases_does_not_reach_into_their_next_outputs() {
+    let problem = "conv 3x16x13x13 out=16 k=3 pad=7 dilation=7 layout=nhwc".parse().unwrap();
+    let with_rows = |rows| (problem, format!("split-knit:tile-rows={rows}").parse().unwrap());
+    check_all([16, 32, 64, 96].map(with_rows).to_vec(), &[examples::h100()]);
+}

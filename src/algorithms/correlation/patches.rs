@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use super::{Correlation, Side};
 use crate::algorithms::Unsupported;
 use crate::algorithms::product::gpu::{self, Core, Cut, Operands, Outline, Tap, Tiling};
-use crate::algorithms::product::{Array, CHANNEL, Digits, Gather, OUTER, Style, View, X, order_of};
+use crate::algorithms::product::{Array, CHANNEL, Digits, Gather, OUTER, Style, View, X, Y, order_of};
 use crate::device::Gpu;
 use crate::plan::{PlanBuilder, Unit};
 use crate::tensor::{Layout, Pair, gcd};
@@ -130,12 +130,25 @@ impl Patches {
 
     /// The box of at most this many pixels that wastes least, in idle rows and in overlap.
     fn best_box(&self, rows: usize) -> OutputBox {
+        *self.boxes.borrow_mut().entry(rows).or_insert_with(|| self.search_boxes(rows))
+    }
+
+    fn search_boxes(&self, rows: usize) -> OutputBox {
         let Correlation { source, target, outputs, .. } = &self.correlation;
-        let even_sides = |whole: usize, most: usize| {
-            (1..=whole.min(most)).filter(move |&side| whole.div_ceil(whole.div_ceil(side)) == side)
+        // A box may hang over the outputs only where that is past the end of the target.
+        let whole = target.whole(*outputs);
+        let sides = |axis: usize, most: usize| {
+            let (count, dimension) = (outputs.signed()[axis], Y + axis);
+            let may_overhang = whole.bounds(dimension)[0] + count * target.pitch[axis]
+                >= target.array.extent(dimension) as i64;
+            let count = count as usize;
+            let is_even = move |&side: &usize| {
+                count.div_ceil(count.div_ceil(side)) == side && (may_overhang || count.is_multiple_of(side))
+            };
+            (1..=count.min(most)).filter(is_even)
         };
-        let boxes = even_sides(outputs.x, rows).flat_map(|x| {
-            even_sides(outputs.y, rows / x).map(move |y| {
+        let boxes = sides(1, rows).flat_map(|x| {
+            sides(0, rows / x).map(move |y| {
                 let all = source.outer.innermost();
                 OutputBox { images: all.div_ceil(all.div_ceil(rows / (x * y))), pixels: Pair { y, x } }
             })
@@ -146,11 +159,7 @@ impl Patches {
             let each_image = self.patch_sides(of.pixels, 0).area() + each_row * of.pixels.y;
             self.tiles(*of) as u128 * (8 * rows + of.images * each_image) as u128
         };
-        *self
-            .boxes
-            .borrow_mut()
-            .entry(rows)
-            .or_insert_with(|| boxes.min_by_key(cost).expect("one pixel is a box"))
+        boxes.min_by_key(cost).expect("one pixel is a box")
     }
 
     /// A column of windows is padded until each window begins a vector.

@@ -93,6 +93,8 @@ impl Product {
 
     pub fn plan(self, plan: &mut PlanBuilder<'_>, name: String, style: Style) -> Result<(), Unsupported> {
         self.check_range()?;
+        // What was the left factor may be a convolution's windows, which are too many to pack.
+        let style = Style { may_pack: style.may_pack && !self.target.is_along_lines(), ..style };
         let product = self.oriented();
         match plan.device.gpu() {
             Some(gpu) => gpu::plan(plan, name, &[product], style, gpu),

@@ -90,7 +90,7 @@ impl View {
     }
 
     /// The least and the greatest coordinate of its valid entries.
-    fn bounds(&self, dimension: usize) -> [i64; 2] {
+    pub fn bounds(&self, dimension: usize) -> [i64; 2] {
         let (origin, square) = (self.origin[dimension], if dimension >= Y { self.square as i64 } else { 1 });
         let reaches = self.axes().filter(|axis| axis.dimension == dimension).map(Axis::reach);
         reaches.fold([origin, origin + square - 1], |[least, most], reach| {
