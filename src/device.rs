@@ -17,7 +17,7 @@ pub enum DeviceKind {
     Cuda(Gpu),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Gpu {
     /// The compute capability as in `sm_90`.
     pub sm: u32,
@@ -44,9 +44,15 @@ impl PartialEq for Libraries {
     }
 }
 
-impl std::fmt::Debug for Libraries {
+impl std::fmt::Debug for Gpu {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("..")
+        f.debug_struct("Gpu")
+            .field("sm", &self.sm)
+            .field("multiprocessors", &self.multiprocessors)
+            .field("threads_per_multiprocessor", &self.threads_per_multiprocessor)
+            .field("shared_bytes_per_multiprocessor", &self.shared_bytes_per_multiprocessor)
+            .field("shared_bytes_per_block", &self.shared_bytes_per_block)
+            .finish()
     }
 }
 

@@ -93,11 +93,12 @@ impl Algorithm {
         (self.build)(&mut builder)?;
         let plan = builder.finish();
         match (plan.arena().bytes, workspace_limit) {
-            (need, Some(limit)) if need > limit => Err(Unsupported(format!(
-                "needs {} of workspace, and the limit is {}",
-                units::bytes(need),
-                units::bytes(limit)
-            ))),
+            (need, Some(limit)) if need > limit => {
+                let is_close = units::bytes(need) == units::bytes(limit);
+                let [need, limit] = [need, limit]
+                    .map(|bytes| if is_close { format!("{bytes} B") } else { units::bytes(bytes) });
+                Err(Unsupported(format!("needs {need} of workspace, and the limit is {limit}")))
+            }
             _ => Ok(plan),
         }
     }

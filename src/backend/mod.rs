@@ -108,7 +108,7 @@ pub struct KernelReport {
 pub struct LibraryReport {
     pub step: usize,
     pub engine: String,
-    /// Beyond the plan's.
+    /// Beyond the plan's, and shared with the other steps.
     pub workspace_bytes: u64,
 }
 

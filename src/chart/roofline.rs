@@ -121,5 +121,11 @@ pub fn roofs(device: &Device, ceilings: &Ceilings) -> Vec<Roof> {
         // It only joins the cache's slope to the peak.
         None => Roof { label: String::new(), ..roof("", cache, peak, false, false) },
     });
+    // Tensor cores meet DRAM's slope further on.
+    roofs.extend(
+        ceilings
+            .tensor_flops_per_s
+            .map(|tensor| Roof { label: String::new(), ..roof("", dram, tensor, true, false) }),
+    );
     roofs
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, LimitArgs, TargetArgs};
+use super::{Failure, LimitArgs, TargetArgs, output};
 use crate::algorithms::Selection;
 use crate::problem::Problem;
 use crate::profile;
@@ -40,5 +40,14 @@ pub fn apply(arguments: &Arguments) -> Result<(), Failure> {
     let given = tensors::read_given(&arguments.tensors, &problem)?;
     session::check_writable(&arguments.out)?;
     let results = profile::apply(backend.as_ref(), &plan, problem.layout, &given)?;
+    for (name, tensor) in
+        results.iter().filter(|(_, tensor)| tensor.values.iter().any(|value| !value.is_finite()))
+    {
+        let count = tensor.values.iter().filter(|value| !value.is_finite()).count();
+        output::note(&format!(
+            "{count} values of {name} are not finite: an input is not, or {} overflowed",
+            problem.dtype.name()
+        ));
+    }
     Ok(tensors::write(&arguments.out, &results)?)
 }

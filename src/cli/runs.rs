@@ -34,6 +34,7 @@ struct Row<'a> {
     effective_flops_per_s: Option<f64>,
     engine: Option<String>,
     zero_share: Option<f64>,
+    workspace_limit_bytes: Option<u64>,
 }
 
 /// An object in JSON, and `name=value,…` in CSV, which cannot nest.
@@ -84,6 +85,7 @@ fn row(run: &Run, format: Format) -> Row<'_> {
         effective_flops_per_s: run.flops_per_s(),
         engine: measurement.and_then(Measurement::engines),
         zero_share: figures.and_then(|figures| figures.zero_share),
+        workspace_limit_bytes: run.workspace_limit,
     }
 }
 

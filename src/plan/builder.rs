@@ -83,9 +83,9 @@ impl<'a> PlanBuilder<'a> {
         self.plan.steps.push(step);
     }
 
-    pub fn count_multiplications(&mut self, count: f64, useful_share: f64) {
+    pub fn count_multiplications(&mut self, count: f64, useful: f64) {
         let [all, by_zero] = self.plan.multiplications.unwrap_or_default();
-        self.plan.multiplications = Some([all + count, by_zero + count * (1.0 - useful_share)]);
+        self.plan.multiplications = Some([all + count, by_zero + count - useful]);
     }
 
     pub fn allow_error_growth(&mut self, factor: f64) {

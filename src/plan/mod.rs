@@ -30,7 +30,7 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// How many times the usual rounding error its way of computing may give.
     pub error_growth: f64,
-    /// For an algorithm that inserts zeros: all its multiplications, and those by such a zero.
+    /// For an algorithm that inserts zeros: all its multiplications, and those by one or by padding.
     pub multiplications: Option<[f64; 2]>,
     /// In bytes, for the arena and for what libraries take beside it.
     pub workspace_limit: Option<u64>,

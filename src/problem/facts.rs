@@ -25,6 +25,7 @@ impl Problem {
         let terms = match (result.kind, self.operator) {
             (OperandKind::Activation(_), Operator::WtConv(_)) => 1,
             (OperandKind::Activation(shape), _) => self.parameters()[0].elements() / shape.c,
+            (OperandKind::Weight, Operator::ConvTransposed { .. }) => self.input.n * self.input.pixels(),
             _ => self.input.n * self.output().pixels(),
         };
         terms as u64

@@ -143,7 +143,7 @@ impl Profiler {
         run.status = verdict.fault.map_or(Status::Ok, Status::Wrong);
         let libraries: Vec<_> = (0..steps).filter_map(|step| loaded.library_report(step)).collect();
         if let Some(figures) = &mut run.figures {
-            let bytes: u64 = libraries.iter().map(|library| library.workspace_bytes).sum();
+            let bytes = libraries.iter().map(|library| library.workspace_bytes).max().unwrap_or(0);
             figures.workspace_bytes += bytes;
             figures.peak_bytes += bytes;
         }
@@ -167,8 +167,8 @@ impl Profiler {
         settings: &Settings,
         progress: &mut dyn FnMut(String),
     ) -> Result<Selection, BackendError> {
-        let key =
-            format!("{:?} {problem} {asked} {:?}", self.device(), (settings.cache, settings.workspace_limit));
+        let limit = settings.workspace_limit.map_or(String::new(), |bytes| format!(" {bytes}"));
+        let key = format!("{:?} {problem} {asked} {}{limit}", self.device(), settings.cache.name());
         let Some(budget_s) = settings.tuning_budget_s else {
             return Ok(self
                 .cache
@@ -181,9 +181,9 @@ impl Profiler {
         Ok(winner)
     }
 
-    /// An unoptimised build's CPU ceilings must not pass for an optimised one's.
+    /// Neither an unoptimised build's ceilings nor those of other micro-kernels may pass for these.
     fn ceilings_key(&self) -> String {
-        format!("{:?} {}", self.device(), cfg!(debug_assertions))
+        format!("{:?} {} {}", self.device(), cfg!(debug_assertions), ceilings::REVISION)
     }
 }
 
@@ -191,8 +191,9 @@ impl Profiler {
 fn check_memory(backend: &dyn Backend, plan: &Plan) -> Result<(), BackendError> {
     let (need, free) = (plan.peak_bytes(), backend.free_bytes()?);
     if need > free {
+        let other_remedy = if plan.operand_bytes() <= free { ", or set --workspace-limit" } else { "" };
         return Err(BackendError::OutOfMemory(format!(
-            "needs {} of memory and {} is free: choose a smaller batch or shape",
+            "needs {} of memory and {} is free: choose a smaller batch or shape{other_remedy}",
             units::bytes(need),
             units::bytes(free)
         )));

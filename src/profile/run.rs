@@ -79,7 +79,7 @@ pub struct Figures {
     pub minimum_bytes: u64,
     pub workspace_bytes: u64,
     pub peak_bytes: u64,
-    /// Of the multiplications, those by a zero that the algorithm inserted.
+    /// Of the multiplications, those by a zero that the algorithm inserted, or by padding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zero_share: Option<f64>,
     pub steps: Vec<StepFigures>,
@@ -173,7 +173,7 @@ impl Figures {
     }
 
     pub fn zeros_remark(&self) -> Option<String> {
-        Some(format!("{:.1}% of its multiplications are by an inserted zero", 100.0 * self.zero_share?))
+        Some(format!("{:.1}% of its multiplications are by zero", 100.0 * self.zero_share?))
     }
 
     /// Whether the traffic and the arithmetic are what is executed, and not only the least that a library can.

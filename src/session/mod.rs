@@ -15,7 +15,13 @@ use crate::profile::Run;
 
 const VERSION: u32 = 1;
 
-const RECORDED_H100: &str = include_str!("../../sessions/h100-wtconv.ron");
+const RECORDED_H100: [&str; 5] = [
+    include_str!("../../sessions/h100-wtconv.ron"),
+    include_str!("../../sessions/h100-vgg-e.ron"),
+    include_str!("../../sessions/h100-im2win.ron"),
+    include_str!("../../sessions/h100-transposed.ron"),
+    include_str!("../../sessions/h100-dilated.ron"),
+];
 
 /// A field added later needs a default, and none may be renamed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,9 +39,10 @@ impl Session {
         Self { version: VERSION, problem, selections, runs }
     }
 
-    /// The suite `wtconv` on an H100.
+    /// The built-in suites on an H100.
     pub fn recorded() -> Self {
-        Self::parse(RECORDED_H100).expect("the embedded session is valid")
+        let runs = |text| Self::parse(text).expect("the embedded sessions are valid").runs;
+        Self::new(None, Vec::new(), RECORDED_H100.into_iter().flat_map(runs).collect())
     }
 
     pub fn open(path: &Path) -> Result<Self, FileError> {

@@ -72,6 +72,10 @@ fn one_launch_knits_with_no_workspace_but_its_filters() {
     for problem in [suite("transposed").concat(), suite("dilated").concat()].concat() {
         let plan = plan(&problem, "split-knit", &examples::h100());
         let (last, before) = plan.steps.split_last().unwrap();
+        assert!(
+            plan.arena().bytes <= 2 * problem.parameter_count() * problem.dtype.bytes() as u64 + (1 << 18),
+            "{problem}"
+        );
         assert!(last.name == "output" && before.len() <= 1, "{problem}");
         assert!(before.iter().all(|step| plan.buffer(step.reads[0].buffer).name == "weight"), "{problem}");
     }
@@ -83,7 +87,11 @@ fn a_pass_that_knits_costs_a_round_trip_and_zero_insertion_three_products_in_fou
     let [store, pass] = ["split-knit", "split-knit:knit=pass"].map(|selection| figures(problem, selection));
     assert_eq!(pass.traffic_bytes() - store.traffic_bytes(), 2 * 4 * (4 * 256 * 32 * 32));
     let zeros = figures(problem, "zero-insert");
-    assert_eq!((zeros.zero_share, zeros.executed_flops()), (Some(0.75), 4 * store.executed_flops()));
+    assert_eq!(
+        (zeros.zero_share, zeros.executed_flops()),
+        (Some(1.0 - (62.0_f64 / 128.0).powi(2)), 4 * store.executed_flops())
+    );
+    assert_eq!(figures("convt 8x16x1x1 out=8 k=4", "zero-insert").zero_share, Some(15.0 / 16.0));
     assert_eq!(
         figures("conv 1x2x9x9 out=2 k=3 dilation=2", "zero-insert").zero_share,
         Some(1.0 - 9.0 / 25.0)
@@ -188,4 +196,15 @@ fn zero_insertion_takes_no_more_workspace_than_its_zeros() {
         plan(&problem, "zero-insert:split=1", &examples::h100()).arena().bytes,
         4 * 256 * 256 * 37 * 37
     );
+}
+
+#[test]
+fn phases_with_no_taps_cost_no_multiplication() {
+    for problem in ["conv 1x64x56x56 out=128 k=1 stride=2 pass=dgrad", "convt 1x2x1x1 out=2 k=3 stride=10000"]
+    {
+        assert_eq!(
+            figures(problem, "split-knit").executed_flops(),
+            problem.parse::<Problem>().unwrap().flops()
+        );
+    }
 }

@@ -129,7 +129,9 @@ fn modelled_figures(ui: &mut Ui, state: &State, figures: &Figures) {
     let inputs = figures.traffic_bytes() as f64 / state.problem.input_bytes() as f64;
     widgets::figure(ui, "Traffic", units::bytes(figures.traffic_bytes()));
     widgets::figure(ui, "Traffic over input size", format!("{}×", units::figure(inputs)));
-    widgets::figure(ui, "Arithmetic executed", units::count(figures.executed_flops() as f64, "FLOP"));
+    if figures.is_known() {
+        widgets::figure(ui, "Arithmetic executed", units::count(figures.executed_flops() as f64, "FLOP"));
+    }
     if let Some(share) = figures.zero_share {
         widgets::figure(ui, "Multiplications by zero", format!("{:.1}%", 100.0 * share));
     }

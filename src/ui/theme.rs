@@ -27,7 +27,7 @@ pub struct Palette {
     pub warning: Color32,
     pub error: Color32,
     /// After Okabe and Ito, whose colours stay apart for colour-blind readers.
-    pub series: [Color32; 7],
+    pub series: [Color32; 12],
 }
 
 pub const DARK: Palette = Palette {
@@ -52,6 +52,11 @@ pub const DARK: Palette = Palette {
         rgb(0xf0e442),
         rgb(0xf0742a),
         rgb(0x9d8cff),
+        rgb(0x4fe0e0),
+        rgb(0xc9a27e),
+        rgb(0x9fb0c3),
+        rgb(0xff6b8b),
+        rgb(0x8fd130),
     ],
 };
 
@@ -77,6 +82,11 @@ pub const LIGHT: Palette = Palette {
         rgb(0x857c00),
         rgb(0xd55e00),
         rgb(0x6450d6),
+        rgb(0x00858f),
+        rgb(0x8c5e34),
+        rgb(0x596b80),
+        rgb(0xd01f52),
+        rgb(0x4e8a00),
     ],
 };
 

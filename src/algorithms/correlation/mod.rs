@@ -9,7 +9,7 @@ pub use side::Side;
 pub use task::{Task, check_has_zeros, for_each_task};
 
 use super::Unsupported;
-use super::product::{Array, Digits, Product, Style, View};
+use super::product::{Array, Digits, Product, Style, TUNING, View, Y};
 use crate::plan::PlanBuilder;
 use crate::tensor::{Layout, Pair};
 
@@ -36,17 +36,20 @@ pub fn plan_best(
     style: Style,
 ) -> Result<(), Unsupported> {
     forms.iter().try_for_each(|form| form.product().check_range())?;
-    match plan.device.gpu().filter(|_| forms.iter().all(patches::can_serve)) {
-        Some(gpu) => patches::plan(plan, name, forms, style, gpu),
-        None => {
-            // Reading a value costs about as much as this many multiplications.
-            const READING: f64 = 32.0;
-            let cost = |form: &&Correlation| {
-                (form.multiplications() * (1.0 + READING / form.filter.outer.count as f64)) as u64
-            };
-            forms.iter().min_by_key(cost).expect("there is a form").product().plan(plan, name, style)
+    if let Some(gpu) = plan.device.gpu().filter(|_| forms.iter().all(patches::can_serve)) {
+        // Unless an option is to blame, no kernel means that even the smallest patch is too large.
+        let is_pinned = style.core.is_some() || TUNING.iter().any(|spec| plan.options.number(spec).is_some());
+        match patches::plan(plan, name.clone(), forms, style, gpu) {
+            Err(_) if !is_pinned => {}
+            outcome => return outcome,
         }
     }
+    // Reading a value costs about as much as this many multiplications.
+    const READING: f64 = 32.0;
+    let cost = |form: &&Correlation| {
+        (form.multiplications() * (1.0 + READING / form.filter.outer.count as f64)) as u64
+    };
+    forms.iter().min_by_key(cost).expect("there is a form").product().plan(plan, name, style)
 }
 
 impl Correlation {
@@ -55,6 +58,29 @@ impl Correlation {
         let counts =
             [batches.count, outer.count, inner.count, columns, self.outputs.area(), self.taps.area()];
         counts.into_iter().map(|count| count as f64).product()
+    }
+
+    /// Those of its multiplications that meet a value of the source, and not its padding or its spreading.
+    pub fn useful_multiplications(&self) -> f64 {
+        let along = |axis: usize| {
+            let [outputs, taps, stride, dilation] =
+                [self.outputs, self.taps, self.stride, self.dilation].map(|pair| pair.signed()[axis]);
+            let (array, origin) = (&self.source.array, self.source.origin[Y + axis]);
+            let (values, spread) = (array.sizes[Y + axis] as i64, array.spreads[Y + axis] as i64);
+            // How many of `count` positions, `step` apart from `first`, are from 0 to `last`.
+            let within = |first: i64, step: i64, count: i64, last: i64| {
+                let before = |bound: i64| ((bound - first - 1).div_euclid(step) + 1).clamp(0, count);
+                before(last + 1) - before(0)
+            };
+            // Only a source with no stride is ever spread.
+            let of_tap = |start: i64| match spread {
+                1 => within(start, stride, outputs, values - 1),
+                _ => within(-start, spread, values, outputs - 1),
+            };
+            (0..taps).map(|tap| of_tap(origin + tap * dilation) as f64).sum::<f64>()
+                / (outputs as f64 * taps as f64)
+        };
+        self.multiplications() * along(0) * along(1)
     }
 
     /// With a row for each output pixel, whose window is read where it lies.

@@ -34,7 +34,6 @@ pub const ALGORITHM: Algorithm = Algorithm {
 };
 
 fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
-    plan.allow_error_growth(ERROR_GROWTH);
     let [source, filter, target] = task.arrays;
     let (y, x) = (Fit::along(task, Y, |pair| pair.y), Fit::along(task, X, |pair| pair.x));
     let (padding, mut sizes) = (Pair { y: y.padding, x: x.padding }, source.sizes);
@@ -101,6 +100,9 @@ fn call(plan: &mut PlanBuilder<'_>, task: &Task, arrays: [Array; 3], padding: Pa
         "fft" => Some(EngineFamily::Fft),
         _ => None,
     };
+    if family != Some(EngineFamily::ImplicitGemm) {
+        plan.allow_error_growth(ERROR_GROWTH);
+    }
     let convolution = Convolution {
         unknown: task.unknown,
         tensors: [Part::Source, Part::Filter, Part::Target].map(tensor),

@@ -54,6 +54,12 @@ impl View {
         )
     }
 
+    /// A view with as many entries, which all lie outside this other array.
+    pub fn zeros(&self, other: Array) -> Self {
+        let [batches, lines, elements] = self.counts().map(|count| Digits::stepping(OUTER, count, 0));
+        Self { origin: [-1, 0, 0, 0, 0], ..Self::new(other, batches, lines, elements) }
+    }
+
     pub fn transposed(self) -> Self {
         Self { lines: self.elements, elements: self.lines, ..self }
     }

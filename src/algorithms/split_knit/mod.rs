@@ -36,6 +36,13 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     if task.unknown == Part::Filter {
         return task.solve(plan, name, whole.product(), Style::DEFAULT);
     }
+    if is_transposed && transposed::has_gaps(&task.conv) {
+        let target = View::whole(whole.target.array);
+        let bias = whole
+            .bias
+            .map_or_else(|| target.zeros(whole.filter.array), |array| View { array, ..target.clone() });
+        Gather::copy(bias, target).plan(plan, task.step_name("fill the gaps"))?;
+    }
     if plan.options.get(&KNIT) == "store" || (!is_transposed && whole.dilation == Pair::ONE) {
         let forms = if is_transposed { transposed::forms(task) } else { dilated::forms(&whole) };
         return correlation::plan_best(plan, name, &forms, Style { is_one_launch: true, ..Style::DEFAULT });

@@ -3,6 +3,7 @@
 
 use crate::algorithms::correlation::{Correlation, Side, Task};
 use crate::algorithms::product::{Digits, X, Y};
+use crate::problem::Conv;
 use crate::tensor::{Pair, gcd};
 
 /// Phases that are batches each begin where their outputs do. As further columns they share their source,
@@ -12,6 +13,14 @@ pub fn forms(task: &Task) -> Vec<Correlation> {
     shared.filter.outer = Digits::join([&filter, &shared.filter.outer]);
     shared.target.inner = Digits::join([&target, &shared.target.inner]);
     vec![shared, phases_as_batches(task)]
+}
+
+/// Whether some outputs are in no phase, and so hold the bias alone.
+pub fn has_gaps(conv: &Conv) -> bool {
+    let has_gaps = |side: fn(Pair) -> usize| {
+        side(conv.k) < side(conv.stride) || gcd(side(conv.stride), side(conv.dilation)) > 1
+    };
+    has_gaps(|pair| pair.y) || has_gaps(|pair| pair.x)
 }
 
 pub fn phases_as_batches(task: &Task) -> Correlation {
@@ -60,29 +69,26 @@ struct Phases {
 impl Phases {
     fn new(dimension: usize, sizes: [usize; 5], may_shift: bool) -> Self {
         let [k, stride, dilation, pad, outputs] = sizes.map(|size| size as i64);
-        // Only one output in `common` has any tap. The others' taps are put past the filter's end.
+        // Only one output in `common` has any tap, and a short filter leaves still more without.
         let common = gcd(stride as usize, dilation as usize) as i64;
-        let period = stride / common;
-        let first_input = |phase: i64| (pad - phase * dilation - common).div_euclid(stride) + 1;
+        let (period, count) = (stride / common, k.min(stride / common));
+        let first_input = |phase: i64| (pad - phase * dilation - 1).div_euclid(stride) + 1;
         let last_input = |phase: i64| (outputs - 1 + pad - phase * dilation).div_euclid(stride);
         // An index moves evenly, so only two phases can be sure to begin each in its own place.
-        let (first, shift) = match may_shift && period == 2 {
+        let (first, shift) = match may_shift && count == 2 {
             true => (first_input(0), first_input(1) - first_input(0)),
-            false => (first_input(period - 1), 0),
+            false => (first_input(count - 1), 0),
         };
         let inputs = |phase: i64| last_input(phase) - first - phase * shift + 1;
         let last_tap = (k - 1) / period;
-        let index = |(by_phase, by_gap)| {
-            let digits = [(period, by_phase), (common, by_gap)];
-            Digits::join(&digits.map(|(size, step)| Digits::stepping(dimension, size as usize, step)))
-        };
         Self {
-            outputs: inputs(0).max(inputs(period - 1)).max(1) as usize,
+            outputs: inputs(0).max(inputs(count - 1)).max(1) as usize,
             taps: last_tap as usize + 1,
             dilation: (dilation / common) as usize,
             origins: [first - last_tap * dilation / common, last_tap * period, first * stride - pad],
             pitches: [1, -period, stride],
-            indices: [(shift, 0), (1, k), (dilation + shift * stride, 1)].map(index),
+            indices: [shift, 1, dilation + shift * stride]
+                .map(|step| Digits::stepping(dimension, count as usize, step)),
         }
     }
 }

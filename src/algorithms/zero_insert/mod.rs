@@ -23,23 +23,21 @@ pub const ALGORITHM: Algorithm = Algorithm {
 
 fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     let mut dense = task.correlation();
+    let (useful, dilation) = (dense.useful_multiplications(), dense.dilation);
     if task.unknown == Part::Filter {
-        plan.count_multiplications(dense.multiplications(), 1.0);
+        plan.count_multiplications(dense.multiplications(), useful);
         return task.solve(plan, task.name.into(), dense.product(), Style::DEFAULT);
     }
-    let (mut useful_share, taps, dilation) = (1.0, dense.taps, dense.dilation);
     if dense.source.array.is_spread() {
-        useful_share /= task.conv.stride.area() as f64;
         dense.source = written_out(plan, task.step_name("spread input"), &dense.source)?;
     }
     if dilation != Pair::ONE {
-        useful_share *= taps.area() as f64 / task.conv.span().area() as f64;
         let origin = [dense.filter.origin[Y] * dilation.y as i64, dense.filter.origin[X] * dilation.x as i64];
         let spread = Side { array: dense.filter.array.spread(dilation), ..dense.filter.starting_at(origin) };
         dense.filter = written_out(plan, task.step_name("spread filter"), &spread)?;
         (dense.taps, dense.dilation) = (task.conv.span(), Pair::ONE);
     }
-    plan.count_multiplications(dense.multiplications(), useful_share);
+    plan.count_multiplications(dense.multiplications(), useful);
     correlation::plan_best(plan, task.step_name("convolve"), &[dense], Style::DEFAULT)
 }
 

@@ -23,7 +23,7 @@ pub struct Loaded<'a> {
     /// Both by step. Engines are chosen at the first execution, when there are values to time them on.
     functions: HashMap<usize, CudaFunction>,
     engines: HashMap<usize, cudnn::Engine<'a>>,
-    /// The workspace, then each operand, with their names.
+    /// The workspace, each operand, and last any workspace that the engines share, with their names.
     allocations: Vec<(&'a str, Allocation)>,
     /// Each buffer's allocation and its offset there.
     places: Vec<(usize, usize)>,
@@ -122,7 +122,9 @@ impl<'a> Loaded<'a> {
                     addresses,
                 )
             }
-            Action::Library(LibraryCall::Cudnn(_)) => self.engines[&index].queue(),
+            Action::Library(LibraryCall::Cudnn(_)) => {
+                self.engines[&index].queue(&self.allocations[self.allocations.len() - 1].1)
+            }
             Action::Host(_) => unreachable!("a GPU's plan calls no host function"),
         }
     }
@@ -133,24 +135,21 @@ impl<'a> Loaded<'a> {
             if let Action::Library(LibraryCall::Cudnn(convolution)) = &step.action {
                 let addresses = convolution.tensors.map(|(buffer, _)| self.address(buffer));
                 let dtype = self.plan.buffer(convolution.tensors[0].0).dtype;
-                let taken = self.plan.arena().bytes
-                    + self.engines.values().map(|of| of.workspace.bytes as u64).sum::<u64>();
-                let limit = self.plan.workspace_limit.map(|limit| limit.saturating_sub(taken));
+                let limit =
+                    self.plan.workspace_limit.map(|limit| limit.saturating_sub(self.plan.arena().bytes));
                 self.engines
                     .insert(index, cudnn::fastest(self.backend, convolution, dtype, addresses, limit)?);
             }
-            self.queue_step(index)?;
         }
+        if let Some(bytes) = self.engines.values().map(|engine| engine.workspace_bytes).max() {
+            self.allocations.push(("cuDNN's workspace", Allocation::poisoned(&self.backend.stream, bytes)?));
+        }
+        (0..self.plan.steps.len()).try_for_each(|index| self.queue_step(index))?;
         // What a rehearsal wrote must not pass for a result.
         self.plan.operands().filter(|(_, operand)| operand.is_result).try_for_each(|(id, _)| {
             let (allocation, offset) = self.place(id);
             allocation.poison(offset, self.plan.buffer(id).bytes() as usize)
         })
-    }
-
-    fn all_allocations(&self) -> impl Iterator<Item = (&str, &Allocation)> {
-        let engines = self.engines.values().map(|engine| ("cuDNN's workspace", &engine.workspace));
-        self.allocations.iter().map(|(name, allocation)| (*name, allocation)).chain(engines)
     }
 }
 
@@ -207,7 +206,7 @@ impl LoadedPlan for Loaded<'_> {
     }
 
     fn overrun_buffer(&self) -> Result<Option<String>, BackendError> {
-        for (name, allocation) in self.all_allocations() {
+        for (name, allocation) in &self.allocations {
             if !allocation.guards_are_whole()? {
                 return Ok(Some(name.to_string()));
             }
@@ -216,14 +215,14 @@ impl LoadedPlan for Loaded<'_> {
     }
 
     fn allocated_bytes(&self) -> u64 {
-        self.all_allocations().map(|(_, allocation)| allocation.bytes as u64).sum()
+        self.allocations.iter().map(|(_, allocation)| allocation.bytes as u64).sum()
     }
 
     fn library_report(&self, step: usize) -> Option<LibraryReport> {
         let (engine, workspace_bytes) = match &self.plan.steps[step].action {
             Action::Library(LibraryCall::Cublas(_)) => (self.backend.cublas().ok()?.name.clone(), 0),
             _ => {
-                self.engines.get(&step).map(|engine| (engine.name.clone(), engine.workspace.bytes as u64))?
+                self.engines.get(&step).map(|engine| (engine.name.clone(), engine.workspace_bytes as u64))?
             }
         };
         Some(LibraryReport { step, engine, workspace_bytes })

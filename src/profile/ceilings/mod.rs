@@ -8,6 +8,9 @@ use crate::device::Ceilings;
 use crate::plan::{Access, Action, Buffer, BufferId, Plan, Role, Step, Unit};
 use crate::tensor::{DType, Noise};
 
+/// Goes up when a micro-kernel changes what it can reach.
+pub const REVISION: u32 = 2;
+
 const SOURCE: BufferId = BufferId(0);
 const TARGET: BufferId = BufferId(1);
 const TRIES: usize = 7;

@@ -70,7 +70,7 @@ fn enter(window: &mut Window, label: &str, text: &str) {
 
 /// Renders the window and, if `CONVSCOPE_SCREENSHOTS` names a folder, saves the picture there.
 /// Returns how many pixels have each algorithm's colour.
-fn screenshot(window: &mut Window, name: &str) -> [usize; 3] {
+fn screenshot(window: &mut Window, name: &str) -> [usize; 12] {
     window.remove_cursor();
     window.run_steps(3);
     let picture = window.render().unwrap();
@@ -82,7 +82,7 @@ fn screenshot(window: &mut Window, name: &str) -> [usize; 3] {
         * (picture.width() as f32 / window.ctx.content_rect().width());
     let in_plot =
         picture.enumerate_pixels().filter(|(x, y, _)| plot.contains(egui::pos2(*x as f32, *y as f32)));
-    [0, 1, 2].map(|index| {
+    std::array::from_fn(|index| {
         in_plot.clone().filter(|(.., pixel)| pixel.0 == palette.series[index].to_array()).count()
     })
 }

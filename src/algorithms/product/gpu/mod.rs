@@ -21,6 +21,9 @@ use crate::device::Gpu;
 use crate::plan::{Action, PlanBuilder, Step};
 use crate::tensor::DType;
 
+/// Whether the TMA can copy a variant's tiles is slow to tell, so only the model's best are asked.
+const FINALISTS: usize = 8;
+
 /// What an algorithm decides of its products' kernels.
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
@@ -102,7 +105,11 @@ fn choose(
     // How memory runs hardly depends on the tiling, so any one shows it.
     let Product { left, right, .. } = operands.cut(&whole.first()?.outline).product;
     let (vector, right_values) = (dtype.vector_width(0), right.access().elements);
-    let may_pack = style.may_pack && right_values as u64 * dtype.bytes() as u64 <= style.spare_bytes;
+    // A view may repeat its values, and so would its copy.
+    let packed_values = right.counts().into_iter().fold(1, usize::saturating_mul);
+    let packed_bytes = packed_values.saturating_mul(dtype.bytes()) as u64;
+    let may_pack =
+        style.may_pack && packed_values <= 2 * right_values + (1 << 16) && packed_bytes <= style.spare_bytes;
     let right_width = as_read(Tiles::new(&right, [vector; 2]), core).width();
     let packs =
         may_pack && right_width < vector && (core != Core::Fma || left.access().elements >= right_values / 2);
@@ -110,16 +117,16 @@ fn choose(
 
     let spare_bytes = if style.is_one_launch { 0 } else { style.spare_bytes };
     let variants = whole.into_iter().flat_map(|variant| splits_of(variant, plan, gpu));
-    let mut ranked: Vec<(f64, Variant)> = variants
+    let mut ranked: Vec<(f64, Variant)> = Vec::new();
+    for variant in variants
         .filter(|variant| variant.partial_bytes() <= spare_bytes && i32::try_from(variant.jobs()).is_ok())
-        .map(|variant| (cost::cycles(&variant, widths, gpu), variant))
-        .collect();
-    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let packing = cost::pass_cycles(
-        right.counts().map(|count| count as f64).iter().product::<f64>() * dtype.bytes() as f64,
-        gpu,
-    );
-    let choices = ranked.into_iter().take(8).filter_map(|(cycles, variant)| {
+    {
+        let cycles = cost::cycles(&variant, widths, gpu);
+        ranked.insert(ranked.partition_point(|(other, _)| *other <= cycles), (cycles, variant));
+        ranked.truncate(FINALISTS);
+    }
+    let packing = cost::pass_cycles(packed_bytes as f64, gpu);
+    let choices = ranked.into_iter().filter_map(|(cycles, variant)| {
         let (Outline { tiling, .. }, cut) = (variant.outline, operands.cut(&variant.outline));
         let packs = match core {
             Core::Tma => {
@@ -147,6 +154,7 @@ fn splits_of(variant: Variant, plan: &PlanBuilder<'_>, gpu: Gpu) -> impl Iterato
             .map(|split| split.clamp(1, 2 * filling))
             .to_vec(),
     };
+    splits.sort_unstable();
     splits.dedup();
     splits
         .into_iter()

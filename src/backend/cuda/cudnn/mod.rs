@@ -15,7 +15,7 @@ use cudarc::cudnn::sys::cudnnBackendNumericalNote_t::{self as Note, *};
 
 use super::CudaBackend;
 use super::memory::Allocation;
-use crate::backend::{BackendError, CacheState};
+use crate::backend::{Backend, BackendError, CacheState};
 use crate::plan::library::{Convolution, EngineFamily};
 use crate::tensor::DType;
 use crate::units;
@@ -30,20 +30,32 @@ const HOPELESS: f64 = 1.3;
 /// One of cuDNN's engines, ready for one convolution on its own tensors.
 pub struct Engine<'a> {
     pub name: String,
+    pub workspace_bytes: usize,
     cudnn: &'a Cudnn,
     plan: Descriptor<'a>,
-    addresses: Descriptor<'a>,
-    pub workspace: Allocation,
+    addresses: [u64; 3],
 }
 
 impl Engine<'_> {
-    pub fn queue(&self) -> Result<(), BackendError> {
-        self.cudnn.execute(&self.plan, &self.addresses)
+    pub fn queue(&self, workspace: &Allocation) -> Result<(), BackendError> {
+        let addresses = self.cudnn.describe(
+            CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
+            &[
+                (CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, Value::Integers(&graph::TENSOR_IDS)),
+                (CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, Value::Addresses(&self.addresses)),
+                (
+                    CUDNN_ATTR_VARIANT_PACK_WORKSPACE,
+                    Value::Addresses(&[workspace.address(0, self.workspace_bytes)]),
+                ),
+            ],
+        )?;
+        self.cudnn.execute(&self.plan, &addresses)
     }
 
     fn time_us(&self, backend: &CudaBackend, best_us: f64) -> Result<f64, BackendError> {
-        self.queue()?;
-        let graph = backend.capture(|| self.queue())?;
+        let workspace = Allocation::poisoned(&backend.stream, self.workspace_bytes)?;
+        self.queue(&workspace)?;
+        let graph = backend.capture(|| self.queue(&workspace))?;
         let mut samples = vec![backend.time(&graph, CacheState::Cold)?];
         while samples.len() < SAMPLES && samples[0] < HOPELESS * best_us {
             samples.push(backend.time(&graph, CacheState::Cold)?);
@@ -67,9 +79,12 @@ pub fn fastest<'a>(
     if convolution.family.is_some() {
         suggestions.extend(every_engine(cudnn, &graph)?);
     }
+    let room = backend.free_bytes()?.min(workspace_limit.unwrap_or(u64::MAX));
     let engines = suggestions.iter().filter_map(|configuration| {
         let name = name_if_allowed(configuration, convolution.family, dtype).ok()??;
-        prepare(backend, format!("{} {name}", cudnn.name), configuration, addresses, workspace_limit).ok()?
+        prepare(cudnn, &name, configuration, addresses)
+            .ok()
+            .filter(|engine| engine.workspace_bytes as u64 <= room)
     });
     let (mut best, mut best_us) = (None, f64::INFINITY);
     for engine in engines.take(MOST_TIMED) {
@@ -148,15 +163,12 @@ fn name_if_allowed(
     Ok((!rounds && wanted.is_none_or(|wanted| wanted == family)).then_some(name))
 }
 
-/// `None` for an engine that needs more workspace than the limit.
 fn prepare<'a>(
-    backend: &'a CudaBackend,
-    name: String,
+    cudnn: &'a Cudnn,
+    name: &str,
     configuration: &Descriptor<'a>,
     addresses: [u64; 3],
-    workspace_limit: Option<u64>,
-) -> Result<Option<Engine<'a>>, BackendError> {
-    let cudnn = backend.cudnn()?;
+) -> Result<Engine<'a>, BackendError> {
     let plan = cudnn.describe(
         CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
         &[
@@ -164,18 +176,6 @@ fn prepare<'a>(
             (CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, Value::Descriptor(configuration)),
         ],
     )?;
-    let bytes = plan.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE)? as usize;
-    if workspace_limit.is_some_and(|limit| bytes as u64 > limit) {
-        return Ok(None);
-    }
-    let workspace = Allocation::poisoned(&backend.stream, bytes)?;
-    let addresses = cudnn.describe(
-        CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
-        &[
-            (CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, Value::Integers(&graph::TENSOR_IDS)),
-            (CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, Value::Addresses(&addresses)),
-            (CUDNN_ATTR_VARIANT_PACK_WORKSPACE, Value::Addresses(&[workspace.address(0, bytes)])),
-        ],
-    )?;
-    Ok(Some(Engine { name, cudnn, plan, addresses, workspace }))
+    let workspace_bytes = plan.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE)? as usize;
+    Ok(Engine { name: format!("{} {name}", cudnn.name), workspace_bytes, cudnn, plan, addresses })
 }
