@@ -39,7 +39,7 @@ pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Resu
         // Taps that meet only padding have a gradient of exactly zero, and do not count.
         let checked = wanted.iter().filter(|(_, exact)| *exact != 0.0).count().max(1);
         verdict.largest_error = verdict.largest_error.map(|largest| largest.max(comparison.largest));
-        let allowed = plan.error_growth * tolerance(&expected.problem, operand, checked, comparison.norm);
+        let allowed = tolerance(plan, &expected.problem, operand, checked, comparison.norm);
         verdict.error = verdict.error.map(|worst| worst.max(error)).filter(|error| error.is_finite());
         if error > allowed {
             verdict
@@ -92,7 +92,7 @@ pub fn tolerance_of(dtype: DType) -> f64 {
 }
 
 /// The relative error allowed: the stored type's, plus what f32 loses over sums of this length.
-fn tolerance(problem: &Problem, result: &Operand, checked: usize, norm: f64) -> f64 {
+fn tolerance(plan: &Plan, problem: &Problem, result: &Operand, checked: usize, norm: f64) -> f64 {
     let terms = problem.terms(result) as f64;
     let usual_size = if matches!(result.kind, OperandKind::Activation(_)) { 1.0 } else { terms.sqrt() };
     // A result that is unusually small, by cancellation or past f16's range, is held to an absolute error.
@@ -102,5 +102,27 @@ fn tolerance(problem: &Problem, result: &Operand, checked: usize, norm: f64) -> 
         _ => 0.0,
     };
     let smallness = least_size * (checked as f64).sqrt() / norm.max(f64::MIN_POSITIVE);
-    (tolerance_of(problem.dtype) + f64::from(f32::EPSILON) / 2.0 * terms.sqrt()) * smallness.max(1.0)
+    let is_on_tensor_cores =
+        problem.dtype != DType::F32 && plan.steps.iter().any(|step| !step.unit.is_scalar());
+    plan.error_growth
+        * (tolerance_of(problem.dtype) + loss_of_sum(terms, is_on_tensor_cores))
+        * smallness.max(1.0)
+}
+
+/// Rounding errors mostly cancel. Tensor cores cut their sums off instead, and those errors add up.
+fn loss_of_sum(terms: f64, is_on_tensor_cores: bool) -> f64 {
+    let last_place = f64::from(f32::EPSILON) / 2.0;
+    last_place * (terms.sqrt() + if is_on_tensor_cores { terms / 16.0 } else { 0.0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_tensor_cores_may_lose_what_an_h100s_do_over_one_long_sum() {
+        let (terms, measured) = (256.0 * 112.0 * 112.0, 3.8e-3);
+        assert!(loss_of_sum(terms, false) < measured / 10.0);
+        assert!((measured..4.0 * measured).contains(&loss_of_sum(terms, true)));
+    }
 }
