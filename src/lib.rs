@@ -7,6 +7,7 @@ mod cache;
 mod chart;
 mod cli;
 mod device;
+mod import;
 mod plan;
 mod problem;
 mod profile;

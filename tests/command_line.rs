@@ -216,3 +216,52 @@ fn a_worker_answers_each_line_and_ends_with_its_input() {
             && replies[1]["Opened"]["ceilings"].is_object()
     );
 }
+
+#[test]
+fn a_workspace_limit_is_kept_or_given_as_the_reason() {
+    let arguments = [
+        "run",
+        "conv 1x32x8x8 out=8 k=3",
+        "--algo",
+        "winograd-f4",
+        "--algo",
+        "im2col",
+        "--workspace-limit",
+        "1k",
+    ];
+    let rows = Place::new().json(&arguments);
+    assert_eq!(
+        [&rows[0]["status"], &rows[0]["workspace_bytes"], &rows[0]["workspace_limit_bytes"]],
+        [&json!("ok"), &json!(0), &json!(1024)]
+    );
+    assert!(rows[0]["largest_error"].as_f64().unwrap() > 0.0);
+    assert_eq!(rows[1]["reason"], "needs 40.5 KiB of workspace, and the limit is 1.00 KiB");
+}
+
+#[test]
+fn wavelet_writes_a_pictures_bands_or_their_mosaic() {
+    let place = Place::new();
+    let stripes = image::GrayImage::from_fn(6, 4, |_, y| image::Luma([if y % 2 == 0 { 255 } else { 0 }]));
+    stripes.save_with_format(place.0.path().join("stripes.jpg"), image::ImageFormat::Png).unwrap();
+
+    let rows = place.json(&["wavelet", "stripes.jpg", "--out", "bands.safetensors"]);
+    assert_eq!([&rows[1]["band"], &rows[1]["meaning"]], ["cH1", "LH: horizontal edges"]);
+    assert!((rows[1]["energy_share"].as_f64().unwrap() - 0.5).abs() < 1e-6);
+    let bytes = place.read("bands.safetensors");
+    let file = SafeTensors::deserialize(&bytes).unwrap();
+    let band = file.tensor("cH1").unwrap();
+    assert_eq!(band.shape(), [1, 2, 3]);
+    assert!(band.data().as_chunks().0.iter().all(|&bytes| (f32::from_le_bytes(bytes) - 1.0).abs() < 1e-6));
+
+    place.json(&["wavelet", "stripes.jpg", "--out", "mosaic.PNG"]);
+    let mosaic = image::load_from_memory(&place.read("mosaic.PNG")).unwrap().into_luma8();
+    assert_eq!([mosaic[(0, 3)][0], mosaic[(5, 0)][0]], [255, 128]);
+    for (arguments, code, message) in [
+        (["stripes.jpg", "--out", "bands.txt"], 2, "must end in .png or .safetensors"),
+        (["mosaic.PNG", "--out", "mosaic.PNG"], 2, "would be lost"),
+        (["bands.safetensors", "--out", "other.png"], 1, "not a PNG, JPEG, TIFF, WebP or BMP"),
+    ] {
+        let outcome = place.run(&[&["wavelet"], &arguments[..]].concat());
+        assert!(outcome.code == Some(code) && outcome.messages.contains(message), "{}", outcome.messages);
+    }
+}

@@ -3,6 +3,7 @@
 mod correlation;
 mod cudnn;
 mod direct;
+mod dwt;
 mod im2col;
 mod im2win;
 mod layout;
@@ -38,6 +39,7 @@ pub const REGISTRY: &[Algorithm] = &[
     zero_insert::ALGORITHM,
     split_knit::ALGORITHM,
     cudnn::ALGORITHM,
+    dwt::ALGORITHM,
 ];
 
 pub struct Algorithm {

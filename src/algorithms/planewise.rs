@@ -39,3 +39,7 @@ pub fn action(
         });
     })
 }
+
+pub fn add_multiple(sums: &mut [f32], factor: f32, values: &[f32]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+}

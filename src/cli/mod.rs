@@ -6,6 +6,7 @@ mod explain;
 mod output;
 mod run;
 mod runs;
+mod wavelet;
 
 use std::io::{BufRead, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -25,7 +26,8 @@ const EXAMPLES: &str = "Examples:
   convscope
   convscope run \"wtconv 64x96x56x56 levels=5\" --dtype f32,f16 --save stage1.ron
   convscope run --suite wtconv --algo wt-onepass --pass train --tune
-  convscope explain \"wtconv 8x64x256x256 levels=3\"";
+  convscope explain \"wtconv 8x64x256x256 levels=3\"
+  convscope wavelet photo.jpg --wavelet db2 --levels 3 --out mosaic.png";
 
 /// Launch, verify and profile convolution kernels. With no command, open the window.
 #[derive(Parser)]
@@ -47,6 +49,8 @@ enum Command {
     Explain(explain::Arguments),
     /// Compute a problem on your own tensors
     Apply(apply::Arguments),
+    /// Decompose a picture into its wavelet bands
+    Wavelet(wavelet::Arguments),
     /// Print the runs of a saved session
     Show {
         file: PathBuf,
@@ -149,6 +153,7 @@ pub fn main() -> ExitCode {
         Some(Command::Run(arguments)) => run::run(&arguments),
         Some(Command::Explain(arguments)) => explain::explain(&arguments),
         Some(Command::Apply(arguments)) => apply::apply(&arguments),
+        Some(Command::Wavelet(arguments)) => wavelet::wavelet(&arguments),
         Some(Command::Show { file, format }) => {
             Session::open(&file).map_err(Failure::from).and_then(|session| runs::print(&session.runs, format))
         }

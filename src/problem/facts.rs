@@ -11,6 +11,7 @@ impl Problem {
         let forward = match self.operator {
             Operator::Conv(_) => 2 * multiply_adds(self.output().pixels()),
             Operator::ConvTransposed { .. } => 2 * multiply_adds(self.input.pixels()),
+            Operator::Dwt(dwt) => (1..=dwt.levels).map(|level| dwt.flops(self.input, level)).sum(),
             Operator::WtConv(layer) => {
                 let filter = (2 * layer.k * layer.k) as f64;
                 let pyramid: f64 = (0..layer.levels).map(|level| 0.25_f64.powi(level as i32)).sum();
@@ -23,7 +24,7 @@ impl Problem {
     /// About how many products one value of this result sums.
     pub fn terms(&self, result: &Operand) -> u64 {
         let terms = match (result.kind, self.operator) {
-            (OperandKind::Activation(_), Operator::WtConv(_)) => 1,
+            (OperandKind::Activation(_), Operator::WtConv(_) | Operator::Dwt(_)) => 1,
             (OperandKind::Activation(shape), _) => self.parameters()[0].elements() / shape.c,
             (OperandKind::Weight, Operator::ConvTransposed { .. }) => self.input.n * self.input.pixels(),
             _ => self.input.n * self.output().pixels(),
@@ -48,6 +49,9 @@ impl Problem {
                 let span = conv.span();
                 Pair { y: span.y.div_ceil(conv.stride.y), x: span.x.div_ceil(conv.stride.x) }
             }
+            Operator::Dwt(dwt) => {
+                Pair::both((0..dwt.levels).fold(1, |span, _| 2 * (span - 1) + dwt.wavelet.taps()))
+            }
             Operator::WtConv(layer) => {
                 let taps = layer.wavelet.taps();
                 // Down through the syntheses that feed the pixel, across the filter, up the analyses.
@@ -61,7 +65,7 @@ impl Problem {
     pub fn groups(&self) -> usize {
         match self.operator {
             Operator::Conv(conv) | Operator::ConvTransposed { conv, .. } => conv.groups,
-            Operator::WtConv(_) => self.input.c,
+            Operator::WtConv(_) | Operator::Dwt(_) => self.input.c,
         }
     }
 

@@ -1,5 +1,6 @@
 //! What to compute.
 
+mod dwt;
 mod facts;
 mod operands;
 mod parse;
@@ -7,8 +8,9 @@ mod print;
 mod suite;
 mod validate;
 
+pub use dwt::{Band, Dwt, Mode};
 pub use operands::{FilterNames, Operand, OperandKind, gradient_of, names};
-pub use parse::{parse_dtype, parse_layout, parse_pass};
+pub use parse::{parse_dtype, parse_layout, parse_mode, parse_pass, parse_wavelet};
 pub use suite::{Suite, SuiteError, Variation};
 
 use crate::tensor::{DType, Layout, Pair, Shape};
@@ -32,6 +34,7 @@ pub enum Operator {
     Conv(Conv),
     ConvTransposed { conv: Conv, outpad: Pair },
     WtConv(WtConv),
+    Dwt(Dwt),
 }
 
 /// The fields of PyTorch's `Conv2d`, with padding that may be uneven.
@@ -123,6 +126,7 @@ impl Operator {
             Self::Conv(_) => "conv",
             Self::ConvTransposed { .. } => "convt",
             Self::WtConv(_) => "wtconv",
+            Self::Dwt(_) => "dwt",
         }
     }
 }
@@ -144,6 +148,7 @@ impl Problem {
         let Shape { n, h, w, .. } = self.input;
         match self.operator {
             Operator::WtConv(layer) => self.input.strided(layer.stride),
+            Operator::Dwt(dwt) => dwt.shape(self.input, if dwt.is_inverse { 0 } else { dwt.levels }),
             Operator::Conv(conv) => {
                 let (span, padding) = (conv.span(), conv.total_padding());
                 let starts = Shape {

@@ -106,6 +106,7 @@ impl Problem {
         match self.operator {
             Operator::Conv(conv) => of_conv(conv, conv.out_channels, channels),
             Operator::ConvTransposed { conv, .. } => of_conv(conv, channels, conv.out_channels),
+            Operator::Dwt(_) => Vec::new(),
             Operator::WtConv(layer) => {
                 let depthwise =
                     |names: FilterNames, count| names.operands([count, 1, layer.k, layer.k], count);
@@ -118,6 +119,9 @@ impl Problem {
 
     /// Everything that this pass is given or computes.
     pub fn operands(&self) -> Vec<Operand> {
+        if let Operator::Dwt(dwt) = self.operator {
+            return dwt.operands(self.input);
+        }
         let pass = self.pass;
         let (input, output) = (self.input, self.output());
         let activations = [

@@ -4,7 +4,7 @@ use std::fmt::{Display, Formatter, Result};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Conv, Operator, Pass, Problem, WtConv};
+use super::{Conv, Dwt, Operator, Pass, Problem, WtConv};
 use crate::tensor::{DType, Layout, Pair};
 
 impl Display for Problem {
@@ -15,6 +15,13 @@ impl Display for Problem {
             Operator::ConvTransposed { conv, outpad } => {
                 write_conv(f, &conv)?;
                 unless_default(f, "outpad", outpad, Pair::both(0))?;
+            }
+            Operator::Dwt(dwt) => {
+                let default = Dwt::default();
+                unless_default(f, "levels", dwt.levels, default.levels)?;
+                unless_default(f, "wavelet", dwt.wavelet.name(), default.wavelet.name())?;
+                unless_default(f, "mode", dwt.mode.name(), default.mode.name())?;
+                unless_default(f, "inverse", dwt.is_inverse, default.is_inverse)?;
             }
             Operator::WtConv(layer) => {
                 let default = WtConv::default();
@@ -72,6 +79,7 @@ mod tests {
             "conv 1x4x9x9 out=6 k=1x5 stride=2x1 pad=0,1,2,3 dilation=2 groups=2 bias=true pass=wgrad",
             "convt 128x512x4x4 out=256 k=4 stride=2 pad=0x1 outpad=1",
             "wtconv 1x3x8x8",
+            "dwt 1x3x9x8 levels=3 wavelet=db2 mode=reflect inverse=true",
             "wtconv 1x3x8x8 k=3 levels=2 wavelet=bior2.2 stride=2 bias=false dtype=bf16 pass=train",
         ] {
             assert_eq!(text.parse::<Problem>().unwrap().to_string(), text);

@@ -20,6 +20,7 @@ impl Problem {
                 check_outpad(&conv, outpad)?;
                 self.check_conv(&conv)?;
             }
+            Operator::Dwt(dwt) => check_range("levels", dwt.levels, 1, MAX_LEVELS)?,
             Operator::WtConv(layer) => {
                 check_range("k", layer.k, 1, MAX_SIZE)?;
                 check_range("levels", layer.levels, 1, MAX_LEVELS)?;
@@ -58,7 +59,7 @@ impl Problem {
     fn check_magnitude(&self) -> Result<(), ProblemError> {
         let product = |dims: &[usize]| dims.iter().map(|&size| size as f64).product::<f64>();
         let (input, output) = (self.input, self.output());
-        let weights = product(&self.parameters()[0].dims);
+        let weights = self.parameters().first().map_or(1.0, |weight| product(&weight.dims));
         let largest = weights.max(product(&input.dims())).max(product(&output.dims()));
         let pixels = product(&[input.n, input.h.max(output.h), input.w.max(output.w)]);
         if largest > MAX_ELEMENTS || weights * pixels > MAX_MULTIPLY_ADDS {

@@ -15,10 +15,16 @@ pub fn apply(
     check_memory(backend, plan)?;
     let mut loaded = backend.load(plan)?;
     for (id, operand) in plan.operands().filter(|(_, operand)| !operand.is_result) {
-        let mut in_memory = vec![0.0; operand.elements()];
-        for (index, value) in given[&operand.name].values.iter().enumerate() {
-            in_memory[operand.offset(layout, index)] = *value;
+        let values = &given[&operand.name].values;
+        if layout == Layout::Nchw {
+            loaded.write(id, values)?;
+            continue;
         }
+        let mut in_memory = vec![0.0; values.len()];
+        values
+            .iter()
+            .enumerate()
+            .for_each(|(index, value)| in_memory[operand.offset(layout, index)] = *value);
         loaded.write(id, &in_memory)?;
     }
     loaded.execute(0..plan.steps.len(), CacheState::Warm)?;
@@ -27,7 +33,12 @@ pub fn apply(
     }
     let results = plan.operands().filter(|(_, operand)| operand.is_result).map(|(id, operand)| {
         let in_memory = loaded.read(id, 0..operand.elements())?;
-        let values = (0..operand.elements()).map(|index| in_memory[operand.offset(layout, index)]).collect();
+        let values = match layout {
+            Layout::Nchw => in_memory,
+            Layout::Nhwc => {
+                (0..in_memory.len()).map(|index| in_memory[operand.offset(layout, index)]).collect()
+            }
+        };
         Ok((operand.name.clone(), Tensor { dims: operand.dims.clone(), values }))
     });
     results.collect()

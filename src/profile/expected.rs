@@ -33,6 +33,14 @@ pub struct Expected {
 }
 
 impl Expected {
+    /// Of any one result.
+    pub fn largest_root_mean_square(&self) -> f64 {
+        let mean_square = |values: &Vec<(usize, f64)>| {
+            values.iter().map(|(_, value)| value * value).sum::<f64>() / values.len() as f64
+        };
+        self.values.values().map(mean_square).fold(0.0, f64::max).sqrt()
+    }
+
     pub fn compute(problem: &Problem, seed: u64) -> Result<Self, BackendError> {
         let affordable = |flops: u64| (AFFORDABLE_FLOPS / flops.max(1)) as usize;
         // A parameter's gradient is a sum over every image.

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::expected::Expected;
 use crate::backend::{BackendError, LoadedPlan};
 use crate::plan::{BufferId, Plan};
-use crate::problem::{Operand, OperandKind, Problem};
+use crate::problem::{Operand, OperandKind, Operator};
 use crate::tensor::DType;
 
 const VALUES_PER_READ: usize = 1 << 22;
@@ -39,7 +39,7 @@ pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Resu
         // Taps that meet only padding have a gradient of exactly zero, and do not count.
         let checked = wanted.iter().filter(|(_, exact)| *exact != 0.0).count().max(1);
         verdict.largest_error = verdict.largest_error.map(|largest| largest.max(comparison.largest));
-        let allowed = tolerance(plan, &expected.problem, operand, checked, comparison.norm);
+        let allowed = tolerance(plan, expected, operand, checked, comparison.norm);
         verdict.error = verdict.error.map(|worst| worst.max(error)).filter(|error| error.is_finite());
         if error > allowed {
             verdict
@@ -92,11 +92,16 @@ pub fn tolerance_of(dtype: DType) -> f64 {
 }
 
 /// The relative error allowed: the stored type's, plus what f32 loses over sums of this length.
-fn tolerance(plan: &Plan, problem: &Problem, result: &Operand, checked: usize, norm: f64) -> f64 {
+fn tolerance(plan: &Plan, expected: &Expected, result: &Operand, checked: usize, norm: f64) -> f64 {
+    let problem = &expected.problem;
     let terms = problem.terms(result) as f64;
     let usual_size = if matches!(result.kind, OperandKind::Activation(_)) { 1.0 } else { terms.sqrt() };
     // A result that is unusually small, by cancellation or past f16's range, is held to an absolute error.
     let least_size = match problem.dtype {
+        // A band of a small plane may vanish by symmetry, and keep the rounding of the others.
+        _ if matches!(problem.operator, Operator::Dwt(_)) => {
+            0.3 * expected.largest_root_mean_square().max(1.0)
+        }
         _ if checked < FEW_VALUES => 0.3 * usual_size,
         DType::F16 => 1e-3,
         _ => 0.0,

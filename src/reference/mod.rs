@@ -2,6 +2,7 @@
 //! against them.
 
 mod convolution;
+mod dwt;
 mod single;
 mod wtconv;
 
@@ -21,6 +22,7 @@ pub type Exact = BTreeMap<String, Vec<f64>>;
 pub fn evaluate(problem: &Problem, given: &Exact) -> Exact {
     match problem.operator {
         Operator::WtConv(layer) => wtconv::evaluate(problem, layer, given),
+        Operator::Dwt(transform) => dwt::evaluate(problem.input, transform, given),
         Operator::Conv(conv) => evaluate_conv(problem, conv, false, given),
         Operator::ConvTransposed { conv, .. } => evaluate_conv(problem, conv, true, given),
     }

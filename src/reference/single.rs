@@ -11,13 +11,13 @@ pub fn single_values<'a, Read: Fn(usize) -> f64 + Sync + 'a>(
     result: &'a Operand,
     given: impl Fn(&str) -> Read,
 ) -> Option<Box<dyn Fn(usize) -> f64 + Sync + 'a>> {
-    let (input, output, weight) = (problem.input, problem.output(), problem.parameters()[0].shape());
+    let (input, output, weight) = (problem.input, problem.output(), problem.parameters().first()?.shape());
     let (layer, is_transposed) = match problem.operator {
         Operator::Conv(conv) => (Layer { conv, source: input, target: output, weight }, false),
         Operator::ConvTransposed { conv, .. } => {
             (Layer { conv, source: output, target: input, weight }, true)
         }
-        Operator::WtConv(_) => return None,
+        Operator::WtConv(_) | Operator::Dwt(_) => return None,
     };
     let at = move |index| unflatten(result.shape(), index);
     Some(match result.kind {

@@ -3,7 +3,7 @@
 mod file;
 pub mod tensors;
 
-pub use file::{FileError, check_writable};
+pub use file::{FileError, check_writable, write};
 
 use std::path::Path;
 

@@ -7,7 +7,7 @@ use proptest::test_runner::TestRunner;
 
 use crate::algorithms::{self, REGISTRY, Selection};
 use crate::device::examples;
-use crate::problem::{Pass, Problem, Wavelet};
+use crate::problem::{Mode, Pass, Problem, Wavelet};
 use crate::tensor::{DType, Layout};
 
 pub type Case = (Problem, Selection);
@@ -39,6 +39,8 @@ pub fn corners() -> Vec<Case> {
         "convt 2x16x3x4 out=24 k=4 stride=2 pad=1 bias=true dtype=f16 layout=nhwc",
         "convt 1x2x3x3 out=2 k=2x3 stride=3x4 pad=0x2 dilation=1x2 bias=true",
         "conv 2x16x7x5 out=8 k=3 pad=4 dilation=4 bias=true dtype=f16 layout=nhwc pass=train",
+        "dwt 2x2x37x70 levels=2 wavelet=db4 mode=periodization dtype=f16 layout=nhwc",
+        "dwt 1x2x35x67 levels=2 wavelet=bior4.4 inverse=true",
     ];
     let with_each_algorithm = |text: &str| {
         let problem: Problem = text.parse().unwrap();
@@ -86,20 +88,36 @@ pub fn option_values() -> Vec<Case> {
     cases
 }
 
+/// Each mode in both directions, on sides shorter than the filter and longer than a tile.
+pub fn transforms() -> Vec<Case> {
+    let layers = [("1x1", "db3"), ("2x3", "sym8"), ("33x65", "db2"), ("32x64", "bior2.2"), ("5x70", "haar")];
+    let mut cases = Vec::new();
+    for ((sides, wavelet), mode) in
+        layers.into_iter().flat_map(|layer| Mode::ALL.map(|mode| (layer, mode.name())))
+    {
+        for inverse in [false, true] {
+            let text = format!("dwt 2x1x{sides} levels=2 wavelet={wavelet} mode={mode} inverse={inverse}");
+            cases.push((text.parse().unwrap(), Selection::with_defaults("dwt")));
+        }
+    }
+    cases
+}
+
 /// Every remainder of one tile's rows, columns and depth on each kind of unit, and of Winograd's tiles.
 pub fn remainders() -> Vec<Case> {
-    let of_products = [("f32", 32, 8), ("f16", 64, 16)].into_iter().flat_map(|(dtype, rows, depth)| {
-        (0..rows).map(move |extra| {
-            let sizes = format!(
-                "1x{}x1x{} out={}",
-                depth + extra % depth,
-                rows + extra,
-                16 + (extra + extra / 16) % 16
-            );
-            let options = format!("tile-rows={rows},tile-columns=16,tile-depth={depth}");
-            (format!("conv {sizes} k=1 bias=true dtype={dtype} layout=nhwc"), format!("direct:{options}"))
-        })
-    });
+    let of_products =
+        [("f32", 32, 32, 8), ("f16", 64, 16, 16)].into_iter().flat_map(|(dtype, rows, columns, depth)| {
+            (0..rows).map(move |extra| {
+                let sizes = format!(
+                    "1x{}x1x{} out={}",
+                    depth + extra % depth,
+                    rows + extra,
+                    columns + (extra + extra / columns) % columns
+                );
+                let options = format!("tile-rows={rows},tile-columns={columns},tile-depth={depth}");
+                (format!("conv {sizes} k=1 bias=true dtype={dtype} layout=nhwc"), format!("direct:{options}"))
+            })
+        });
     let of_transforms = (0..4).flat_map(|extra| {
         let problem = format!("conv 2x3x{}x{} out=5 k=3 pad=1 pass=train", 4 + extra, 7 - extra);
         ["winograd-f2:variant=fused", "winograd-f4:variant=separate"]

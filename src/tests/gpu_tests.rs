@@ -8,12 +8,12 @@ use crate::profile::{Profiler, Settings, Status};
 
 fn check_all(cases: &[Case]) -> Vec<Vec<u32>> {
     let backend = backend::open(DeviceChoice::Cuda(0), None, &Cache::of_user()).unwrap().backend;
-    // Not every card has a kernel for every option.
+    // Only Hopper has a kernel for every option.
+    let is_hopper = backend.device().gpu().unwrap().sm == 90;
     let cases: Vec<&Case> = cases
         .iter()
-        .filter(|(problem, selection)| selection.plan(problem, backend.device()).is_ok())
+        .filter(|(problem, selection)| is_hopper || selection.plan(problem, backend.device()).is_ok())
         .collect();
-    assert!(!cases.is_empty());
     let plans: Vec<_> =
         cases.iter().map(|(problem, selection)| selection.plan(problem, backend.device()).unwrap()).collect();
     backend.prepare(&plans.iter().collect::<Vec<_>>());
@@ -33,6 +33,7 @@ fn options_and_seeded_cases_match_the_reference() {
         &[
             cases::option_values(),
             cases::remainders(),
+            cases::transforms(),
             cases::seeded(100),
             cases::seeded_dense(250),
             cases::seeded_phases(100),

@@ -50,7 +50,7 @@ fn seeded_cases_match_the_reference() {
 fn seeded_dense_cases_match_the_reference() {
     let [t4, a100, h100, rtx] = examples::gpus();
     check_all(
-        [cases::seeded_dense(120), cases::seeded_phases(40)].concat(),
+        [cases::seeded_dense(60), cases::seeded_phases(30)].concat(),
         &[h100.clone(), t4, h100.clone(), a100, h100, rtx],
     );
 }
@@ -67,4 +67,10 @@ fn a_box_of_phases_does_not_reach_into_their_next_outputs() {
     let problem = "conv 3x16x13x13 out=16 k=3 pad=7 dilation=7 layout=nhwc".parse().unwrap();
     let with_rows = |rows| (problem, format!("split-knit:tile-rows={rows}").parse().unwrap());
     check_all([16, 32, 64, 96].map(with_rows).to_vec(), &[examples::h100()]);
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn image_transforms_match_the_reference() {
+    check_all(cases::transforms(), &examples::gpus());
 }

@@ -4,7 +4,7 @@ use egui::{Align, DragValue, Key, KeyboardShortcut, Layout, Modifiers, TextEdit,
 
 use super::state::State;
 use super::{Command, theme, widgets};
-use crate::problem::{Conv, Operator, Pass, Problem, Suite, Wavelet, WtConv};
+use crate::problem::{Conv, Dwt, Mode, Operator, Pass, Problem, Suite, Wavelet, WtConv};
 use crate::tensor::{DType, Layout as MemoryLayout, Pair};
 use crate::units;
 
@@ -90,6 +90,7 @@ fn fields(ui: &mut Ui, problem: &mut Problem) {
     counts(ui, "H × W", [("Height", &mut input.h), ("Width", &mut input.w)], 1, 65536);
     match &mut problem.operator {
         Operator::WtConv(layer) => wtconv_fields(ui, layer),
+        Operator::Dwt(dwt) => dwt_fields(ui, dwt),
         Operator::Conv(conv) | Operator::ConvTransposed { conv, .. } => {
             // A depthwise layer stays one when its channels are dragged.
             if (groups, conv.out_channels) == (channels, channels) {
@@ -117,6 +118,17 @@ fn wtconv_fields(ui: &mut Ui, layer: &mut WtConv) {
             right.checkbox(&mut layer.bias, "Bias");
         });
     });
+}
+
+fn dwt_fields(ui: &mut Ui, dwt: &mut Dwt) {
+    counts(ui, "Levels", [("Levels", &mut dwt.levels)], 1, 8);
+    widgets::field(ui, "Wavelet", |ui| {
+        ui.columns_const(|[left, right]| {
+            widgets::choice(left, "Wavelet", &mut dwt.wavelet, &Wavelet::all(), Wavelet::name);
+            right.checkbox(&mut dwt.is_inverse, "Inverse");
+        });
+    });
+    widgets::field(ui, "Edges", |ui| widgets::choice(ui, "Edges", &mut dwt.mode, &Mode::ALL, Mode::name));
 }
 
 fn conv_fields(ui: &mut Ui, conv: &mut Conv) {

@@ -28,7 +28,7 @@ pub fn for_each_task(
     let (conv, is_transposed) = match plan.problem.operator {
         Operator::Conv(conv) => (conv, false),
         Operator::ConvTransposed { conv, .. } => (conv, true),
-        Operator::WtConv(_) => unreachable!("checked against `operators`"),
+        Operator::WtConv(_) | Operator::Dwt(_) => unreachable!("checked against `operators`"),
     };
     let (pass, FilterNames { weight, bias, .. }) = (plan.problem.pass, FilterNames::conv(conv.bias));
     let mut add = |name, unknown, [input, weight, output]: [&str; 3], bias: Option<&str>| {

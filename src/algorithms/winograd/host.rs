@@ -1,6 +1,7 @@
 //! Winograd on the CPU. A block of squares is a panel for each point, so transforms work on whole panels.
 
 use super::{Matrix, Transformed};
+use crate::algorithms::planewise::add_multiple;
 use crate::algorithms::product::host::{self, Block, Job};
 use crate::algorithms::product::{Place, View};
 use crate::plan::Action;
@@ -78,8 +79,4 @@ fn transformed(matrix: Matrix, panels: &Panels) -> Panels {
         .map(|point| row_times(point / columns, panels, point % columns, columns))
         .collect();
     (0..rows * rows).map(|point| row_times(point % rows, &half_done, point / rows * columns, 1)).collect()
-}
-
-fn add_multiple(sums: &mut [f32], factor: f32, values: &[f32]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::{Conv, Operator, Pass, Problem, ProblemError, Wavelet, WtConv};
+use super::{Conv, Dwt, Mode, Operator, Pass, Problem, ProblemError, Wavelet, WtConv};
 use crate::suggest;
 use crate::tensor::{DType, Layout, Pair, Shape};
 
 const EXAMPLE: &str = "wtconv 64x96x56x56 k=5 levels=5";
-const OPERATORS: [&str; 3] = ["conv", "convt", "wtconv"];
-const COMMON_KEYS: [&str; 6] = ["k", "stride", "bias", "dtype", "layout", "pass"];
+const OPERATORS: [&str; 4] = ["conv", "convt", "wtconv", "dwt"];
+const COMMON_KEYS: [&str; 3] = ["dtype", "layout", "pass"];
 
 impl FromStr for Problem {
     type Err = ProblemError;
@@ -52,15 +52,15 @@ pub fn parse_pass(word: &str) -> Result<Pass, ProblemError> {
     choose("pass", word, Pass::ALL, Pass::name)
 }
 
-fn parse_wavelet(word: &str) -> Result<Wavelet, ProblemError> {
-    match word {
+pub fn parse_mode(word: &str) -> Result<Mode, ProblemError> {
+    choose("mode", word, Mode::ALL, Mode::name)
+}
+
+pub fn parse_wavelet(word: &str) -> Result<Wavelet, ProblemError> {
+    match word.trim().to_lowercase().as_str() {
         "db1" => Ok(Wavelet::HAAR),
         _ => choose("wavelet", word, Wavelet::all(), Wavelet::name),
     }
-}
-
-fn parse_bias(word: &str) -> Result<bool, ProblemError> {
-    choose("bias", word, [true, false], |value| if value { "true" } else { "false" })
 }
 
 fn choose<T: Copy, const N: usize>(
@@ -117,9 +117,10 @@ struct Fields<'a> {
 impl<'a> Fields<'a> {
     fn new(operator: &'a str, words: impl Iterator<Item = &'a str>) -> Result<Self, ProblemError> {
         let own_keys: &[&str] = match operator {
-            "conv" => &["out", "pad", "dilation", "groups"],
-            "convt" => &["out", "pad", "dilation", "groups", "outpad"],
-            _ => &["levels", "wavelet"],
+            "conv" => &["out", "k", "stride", "bias", "pad", "dilation", "groups"],
+            "convt" => &["out", "k", "stride", "bias", "pad", "dilation", "groups", "outpad"],
+            "wtconv" => &["levels", "wavelet", "k", "stride", "bias"],
+            _ => &["levels", "wavelet", "mode", "inverse"],
         };
         let keys = [own_keys, &COMMON_KEYS].concat();
         let mut values = BTreeMap::new();
@@ -147,7 +148,8 @@ impl<'a> Fields<'a> {
                 conv: self.conv()?,
                 outpad: self.pair("outpad")?.unwrap_or(Pair::both(0)),
             },
-            _ => Operator::WtConv(self.wtconv()?),
+            "wtconv" => Operator::WtConv(self.wtconv()?),
+            _ => Operator::Dwt(self.dwt()?),
         })
     }
 
@@ -170,7 +172,7 @@ impl<'a> Fields<'a> {
             pad_after,
             dilation: self.pair("dilation")?.unwrap_or(Pair::ONE),
             groups: self.count("groups")?.unwrap_or(1),
-            bias: self.get("bias", parse_bias)?.unwrap_or(false),
+            bias: self.flag("bias")?.unwrap_or(false),
         })
     }
 
@@ -187,8 +189,22 @@ impl<'a> Fields<'a> {
             levels: self.count("levels")?.unwrap_or(default.levels),
             wavelet: self.get("wavelet", parse_wavelet)?.unwrap_or(default.wavelet),
             stride: self.pair("stride")?.unwrap_or(default.stride),
-            bias: self.get("bias", parse_bias)?.unwrap_or(default.bias),
+            bias: self.flag("bias")?.unwrap_or(default.bias),
         })
+    }
+
+    fn dwt(&self) -> Result<Dwt, ProblemError> {
+        let default = Dwt::default();
+        Ok(Dwt {
+            levels: self.count("levels")?.unwrap_or(default.levels),
+            wavelet: self.get("wavelet", parse_wavelet)?.unwrap_or(default.wavelet),
+            mode: self.get("mode", parse_mode)?.unwrap_or(default.mode),
+            is_inverse: self.flag("inverse")?.unwrap_or(default.is_inverse),
+        })
+    }
+
+    fn flag(&self, key: &str) -> Result<Option<bool>, ProblemError> {
+        self.get(key, |word| choose(key, word, [true, false], |value| if value { "true" } else { "false" }))
     }
 
     fn get<T>(
@@ -225,58 +241,4 @@ impl<'a> Fields<'a> {
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    #[test]
-    fn typed_text_is_forgiven() {
-        for text in [
-            "WTConv  64×96×56×56  LEVELS = 5 dtype=half",
-            "wtconv 64, 96, 56, 56 dtype= FP16 levels =5 k=5x5",
-            "wtconv (64,96,56,56) levels=5 dtype=float16 wavelet=db1",
-            "\twtconv 64 x 96 x 56 x 56 levels=5 dtype=f16 bias=True\r\n",
-        ] {
-            let problem = text.parse::<Problem>().unwrap();
-            assert_eq!(problem.to_string(), "wtconv 64x96x56x56 levels=5 dtype=f16", "{text}");
-        }
-    }
-
-    #[test]
-    fn errors_name_the_word_and_what_is_right() {
-        for (text, wanted) in [
-            ("  ", "empty"),
-            ("wtcnov 1x1x8x8", "unknown operator 'wtcnov': did you mean 'wtconv'?"),
-            ("wtconv", "shape is missing"),
-            ("wtconv 3x8x8", "'3x8x8' is not a shape"),
-            ("wtconv 1x-1x8x8", "'1x-1x8x8' is not a shape"),
-            ("wtconv 1x1x8x8 level=2", "no key 'level': did you mean 'levels'?"),
-            ("wtconv 1x1x8x8 pad=1", "wtconv has no key 'pad'"),
-            ("wtconv 1x1x8x8 k=3x5", "square"),
-            ("wtconv 1x1x8x8 k= levels=2", "'k=' needs a value"),
-            ("wtconv 1x1x8x8 k=3 k=5", "given twice"),
-            ("wtconv 1x1x8x8 train", "'train' is not a setting"),
-            ("wtconv 1x1x8x8 dtype=f64", "f32, tf32, f16 or bf16"),
-            ("wtconv 1x1x8x8 levels=2.5", "'levels=2.5' is not valid"),
-            ("conv 1x1x8x8 k=3", "needs 'out'"),
-            ("conv 1x1x8x8 out=1 k=3 pad=1,2,3", "top,left,bottom,right"),
-        ] {
-            let message = text.parse::<Problem>().unwrap_err().to_string();
-            assert!(message.contains(wanted), "{text}: {message}");
-        }
-    }
-
-    proptest! {
-        #[test]
-        fn whatever_parses_has_figures_and_prints_back_to_itself(
-            text in "(conv|convt|wtconv) ([0-9]{1,2}x){3}[0-9]{1,22}( out=[1-9]{1,7} k=[1-9]{1,7})?\
-                     ( (stride|pad|dilation|groups|outpad|levels)=[0-9]{1,6}(x[0-9])?){0,2}"
-        ) {
-            if let Ok(problem) = text.parse::<Problem>() {
-                prop_assert!(problem.flops() > 0 && problem.receptive_field().y > 0);
-                prop_assert_eq!(problem.to_string().parse::<Problem>(), Ok(problem));
-            }
-        }
-    }
-}
+mod tests;

@@ -1,0 +1,3 @@
+//! What users bring from other programs.
+
+pub mod picture;
