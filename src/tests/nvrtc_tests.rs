@@ -23,7 +23,18 @@ fn every_kernel_compiles_for_every_generation() {
             .iter()
             .map(|(problem, selection)| selection.plan(problem, &device).unwrap())
             .collect();
-        let kernels = plans.iter().flat_map(Plan::launches).map(|launch| &launch.kernel).chain(&measuring);
+        // A few of each kernel and type: the shim has the many shapes.
+        let mut counts = std::collections::HashMap::new();
+        let is_among_the_first = |kernel: &&Kernel| {
+            let types = kernel.constants.iter().filter(|(name, _)| ["Value", "Result"].contains(name));
+            let count = counts
+                .entry((kernel.file, kernel.entry, format!("{:?}", Vec::from_iter(types))))
+                .or_insert(0);
+            *count += 1;
+            *count <= 4
+        };
+        let kernels = plans.iter().flat_map(Plan::launches).map(|launch| &launch.kernel);
+        let kernels = kernels.filter(is_among_the_first).chain(&measuring);
         for (source, cubin) in
             compiler(device.gpu().unwrap().sm, Sources::default(), Cache::default()).compile_all(kernels)
         {
