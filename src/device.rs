@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The threads of a GPU that run in step.
+pub const WARP: usize = 32;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Device {
     pub name: String,

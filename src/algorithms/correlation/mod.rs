@@ -103,7 +103,7 @@ impl Correlation {
     /// `depth` indexes the filter as `left` has its elements, and `rows` the target as it has its lines.
     pub fn product_of(&self, left: View, depth: Digits, rows: Digits) -> Product {
         let target = self.target.view(rows, self.target.inner.clone());
-        let bias = self.bias.map(|array| View { array, ..target.clone() });
+        let bias = self.bias.map(|array| target.over(array));
         Product { left, right: self.filter.view(self.filter.outer.clone(), depth), bias, target }
     }
 

@@ -41,7 +41,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     if sizes == source.sizes && (y.before, x.before) == (0, 0) {
         if let Some(array) = task.bias {
             let result = View::whole(task.arrays[task.unknown as usize]);
-            Gather::copy(View { array, ..result.clone() }, result).plan(plan, task.step_name("bias"))?;
+            Gather::copy(result.over(array), result).plan(plan, task.step_name("bias"))?;
         }
         call(plan, task, task.arrays, padding, task.bias.is_some());
         return Ok(());
@@ -57,7 +57,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     if task.unknown == Part::Source {
         call(plan, task, [copy, filter, target], padding, false);
         let result = View::whole(source);
-        let bias = task.bias.map(|array| View { array, ..result.clone() });
+        let bias = task.bias.map(|array| result.over(array));
         return Gather { bias, ..Gather::copy(over(copy, &result, 1), result) }
             .plan(plan, task.step_name("crop"));
     }

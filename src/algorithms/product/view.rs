@@ -54,6 +54,11 @@ impl View {
         )
     }
 
+    /// The same places in another array, such as the bias for each entry of a result.
+    pub fn over(&self, array: Array) -> Self {
+        Self { array, ..self.clone() }
+    }
+
     /// A view with as many entries, which all lie outside this other array.
     pub fn zeros(&self, other: Array) -> Self {
         let [batches, lines, elements] = self.counts().map(|count| Digits::stepping(OUTER, count, 0));

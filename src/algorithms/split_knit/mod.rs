@@ -38,9 +38,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     }
     if is_transposed && transposed::has_gaps(&task.conv) {
         let target = View::whole(whole.target.array);
-        let bias = whole
-            .bias
-            .map_or_else(|| target.zeros(whole.filter.array), |array| View { array, ..target.clone() });
+        let bias = whole.bias.map_or_else(|| target.zeros(whole.filter.array), |array| target.over(array));
         Gather::copy(bias, target).plan(plan, task.step_name("fill the gaps"))?;
     }
     if plan.options.get(&KNIT) == "store" || (!is_transposed && whole.dilation == Pair::ONE) {
@@ -62,7 +60,7 @@ fn convolve_then_knit(
     let apart = phases.target.dense_like(plan, task.step_name("phases"), phases.outputs);
     let whole = |side: &Side| side.whole(phases.outputs);
     let (source, target) = (whole(&apart), whole(&phases.target));
-    let bias = phases.bias.map(|array| View { array, ..target.clone() });
+    let bias = phases.bias.map(|array| target.over(array));
     let dense = Correlation { target: apart, bias: None, ..phases };
     correlation::plan_best(plan, task.step_name("convolve phases"), &[dense], Style::DEFAULT)?;
     Gather { bias, ..Gather::copy(source, target) }.plan(plan, task.step_name("knit"))

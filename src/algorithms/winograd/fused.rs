@@ -3,9 +3,9 @@
 use super::{Transformed, host, separate};
 use crate::algorithms::Unsupported;
 use crate::algorithms::correlation::Task;
-use crate::algorithms::product::gpu::{Core, Tiles, Tiling, WARP, as_read};
+use crate::algorithms::product::gpu::{Core, Tiles, Tiling, as_read};
 use crate::algorithms::product::{Product, View};
-use crate::device::Gpu;
+use crate::device::{Gpu, WARP};
 use crate::plan::{Action, Kernel, Launch, PlanBuilder, Step, Unit, constants};
 use crate::tensor::DType;
 

@@ -2,13 +2,12 @@
 
 use super::{MicroKernel, SOURCE, TARGET};
 use crate::backend::{Backend, BackendError, CacheState};
-use crate::device::{Ceilings, Gpu};
+use crate::device::{Ceilings, Gpu, WARP};
 use crate::plan::{Action, Kernel, Launch, constants};
 
 const MOST_STREAMED_BYTES: u64 = 2 << 30;
 const VECTOR_BYTES: usize = 16;
 const CHAINS: usize = 16;
-const WARP: usize = 32;
 
 pub fn measure(backend: &dyn Backend, gpu: Gpu) -> Result<Ceilings, BackendError> {
     let resident = gpu.multiprocessors * gpu.threads_per_multiprocessor;

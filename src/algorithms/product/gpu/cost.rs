@@ -1,10 +1,9 @@
 //! A model of a variant's time, good for ranking them. Its rates are an H100's, and its overheads are
 //! fitted to about 900 variants timed on one.
 
-use super::tiling::WARP;
 use super::variant::Variant;
 use super::{Core, Outline};
-use crate::device::Gpu;
+use crate::device::{Gpu, WARP};
 
 const SCHEDULERS: f64 = 4.0;
 /// Of one multiprocessor, in bytes a cycle.

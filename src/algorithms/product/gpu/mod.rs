@@ -11,7 +11,7 @@ mod variant;
 pub use grid::Grid;
 pub use operands::{Cut, Operands, Outline, Tap};
 pub use tiles::Tiles;
-pub use tiling::{Core, TUNING, Tiling, WARP};
+pub use tiling::{Core, TUNING, Tiling};
 
 use variant::Variant;
 
@@ -35,7 +35,7 @@ pub struct Style {
     pub is_double_buffered: bool,
     /// Whether the right factor may first be copied into the order that the kernel reads fastest.
     pub may_pack: bool,
-    /// Whether nothing else may have a step or a workspace.
+    /// Whether that copy is all that may have a step and a workspace of its own.
     pub is_one_launch: bool,
     /// The most workspace to take for that copy, and for split sums.
     pub spare_bytes: u64,

@@ -1,10 +1,8 @@
 //! The ways in which a block can share out a tile of a product, and the options that pin them.
 
-use crate::device::Gpu;
+use crate::device::{Gpu, WARP};
 use crate::plan::{Constants, OptionSpec, Options, Unit, constants};
 use crate::tensor::DType;
-
-pub const WARP: usize = 32;
 
 const ROWS: OptionSpec = OptionSpec {
     name: "tile-rows",

@@ -1,8 +1,7 @@
 //! One way to run a product: an outline with its pipeline and its split, and what that takes of a card.
 
-use super::tiling::WARP;
 use super::{Core, Outline};
-use crate::device::Gpu;
+use crate::device::{Gpu, WARP};
 
 const REGISTERS: usize = 1 << 16;
 /// Swizzled tiles begin on such a boundary.

@@ -2,8 +2,8 @@
 
 use super::cost::{Cost, SCHEDULERS, registers};
 use super::storage::{Spacing, Storage};
-use super::tiling::{Block, Output, TileRows, Tiling, WARP, Work};
-use crate::device::Gpu;
+use super::tiling::{Block, Output, TileRows, Tiling, Work};
+use crate::device::{Gpu, WARP};
 use crate::plan::{OptionSpec, Options};
 use crate::tensor::Pair;
 

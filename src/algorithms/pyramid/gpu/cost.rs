@@ -2,7 +2,8 @@
 //! ranking tilings: the tuner makes up for what they miss.
 
 use super::storage::Storage;
-use super::tiling::{Block, Output, TILE_COLUMNS, WARP, Work};
+use super::tiling::{Block, Output, TILE_COLUMNS, Work};
+use crate::device::WARP;
 use crate::tensor::Pair;
 
 pub const SCHEDULERS: usize = 4;

@@ -6,11 +6,11 @@ mod cost;
 mod storage;
 mod tiling;
 
-use tiling::{Output, Tiling, WARP, Work};
+use tiling::{Output, Tiling, Work};
 
 use super::{BandTargets, Direction, FilterSet, Filters, Pyramid};
 use crate::algorithms::Unsupported;
-use crate::device::Gpu;
+use crate::device::{Gpu, WARP};
 use crate::plan::{Action, BufferId, Kernel, Launch, OptionSpec, PlanBuilder, constants};
 use crate::tensor::{DType, Pair};
 

@@ -2,11 +2,11 @@
 //! from here.
 
 use super::storage::{Planes, Storage};
+use crate::device::WARP;
 use crate::plan::{BufferId, Constants, Kernel, Launch, constants};
 use crate::tensor::{DType, Pair, Shape};
 
 pub const TILE_COLUMNS: usize = 4;
-pub const WARP: usize = 32;
 
 /// What one launch has to do.
 #[derive(Clone, Copy, Debug)]
