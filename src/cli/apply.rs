@@ -40,14 +40,14 @@ pub fn apply(arguments: &Arguments) -> Result<(), Failure> {
     let given = tensors::read_given(&arguments.tensors, &problem)?;
     session::check_writable(&arguments.out)?;
     let results = profile::apply(backend.as_ref(), &plan, problem.layout, &given)?;
-    for (name, tensor) in
-        results.iter().filter(|(_, tensor)| tensor.values.iter().any(|value| !value.is_finite()))
-    {
+    for (name, tensor) in &results {
         let count = tensor.values.iter().filter(|value| !value.is_finite()).count();
-        output::note(&format!(
-            "{count} values of {name} are not finite: an input is not, or {} overflowed",
-            problem.dtype.name()
-        ));
+        if count > 0 {
+            output::note(&format!(
+                "{count} values of {name} are not finite: an input is not, or {} overflowed",
+                problem.dtype.name()
+            ));
+        }
     }
     Ok(tensors::write(&arguments.out, &results)?)
 }

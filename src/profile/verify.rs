@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::expected::Expected;
 use crate::backend::{BackendError, LoadedPlan};
 use crate::plan::{BufferId, Plan};
-use crate::problem::{Operand, OperandKind, Operator};
+use crate::problem::{Operand, OperandKind, Operator, Problem};
 use crate::tensor::DType;
 
 const VALUES_PER_READ: usize = 1 << 22;
@@ -24,6 +24,9 @@ pub struct Verdict {
 pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Result<Verdict, BackendError> {
     let fault = loaded.overrun_buffer()?.map(|name| format!("wrote outside {name}"));
     let mut verdict = Verdict { error: Some(0.0), largest_error: Some(0.0), fault };
+    let problem = &expected.problem;
+    let largest_band =
+        matches!(problem.operator, Operator::Dwt(_)).then(|| expected.largest_root_mean_square());
     for (id, operand) in plan.operands().filter(|(_, operand)| operand.is_result) {
         let (name, wanted) = (&operand.name, &expected.values[&operand.name]);
         let comparison = compare(loaded, id, operand.elements(), wanted)?;
@@ -39,7 +42,7 @@ pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Resu
         // Taps that meet only padding have a gradient of exactly zero, and do not count.
         let checked = wanted.iter().filter(|(_, exact)| *exact != 0.0).count().max(1);
         verdict.largest_error = verdict.largest_error.map(|largest| largest.max(comparison.largest));
-        let allowed = tolerance(plan, expected, operand, checked, comparison.norm);
+        let allowed = tolerance(plan, problem, operand, checked, comparison.norm, largest_band);
         verdict.error = verdict.error.map(|worst| worst.max(error)).filter(|error| error.is_finite());
         if error > allowed {
             verdict
@@ -92,18 +95,22 @@ pub fn tolerance_of(dtype: DType) -> f64 {
 }
 
 /// The relative error allowed: the stored type's, plus what f32 loses over sums of this length.
-fn tolerance(plan: &Plan, expected: &Expected, result: &Operand, checked: usize, norm: f64) -> f64 {
-    let problem = &expected.problem;
+fn tolerance(
+    plan: &Plan,
+    problem: &Problem,
+    result: &Operand,
+    checked: usize,
+    norm: f64,
+    largest_band: Option<f64>,
+) -> f64 {
     let terms = problem.terms(result) as f64;
     let usual_size = if matches!(result.kind, OperandKind::Activation(_)) { 1.0 } else { terms.sqrt() };
     // A result that is unusually small, by cancellation or past f16's range, is held to an absolute error.
-    let least_size = match problem.dtype {
+    let least_size = match (largest_band, problem.dtype) {
         // A band of a small plane may vanish by symmetry, and keep the rounding of the others.
-        _ if matches!(problem.operator, Operator::Dwt(_)) => {
-            0.3 * expected.largest_root_mean_square().max(1.0)
-        }
+        (Some(size), _) => 0.3 * size.max(1.0),
         _ if checked < FEW_VALUES => 0.3 * usual_size,
-        DType::F16 => 1e-3,
+        (_, DType::F16) => 1e-3,
         _ => 0.0,
     };
     let smallness = least_size * (checked as f64).sqrt() / norm.max(f64::MIN_POSITIVE);
