@@ -1,59 +1,14 @@
 //! The program as a user runs it, on the CPU.
 
+mod common;
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use common::{Outcome, Place, outcome};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde_json::{Value, json};
-
-/// An empty folder to run in, with a cache of its own and no GPU or display in sight.
-struct Place(tempfile::TempDir);
-
-struct Outcome {
-    code: Option<i32>,
-    output: String,
-    messages: String,
-}
-
-impl Place {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_convscope"));
-        command.args(arguments).current_dir(self.0.path());
-        // Shared, so that the ceilings are measured once.
-        command.env("CONVSCOPE_CACHE_DIR", env!("CARGO_TARGET_TMPDIR")).env("CUDA_VISIBLE_DEVICES", "");
-        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
-        command
-    }
-
-    fn run(&self, arguments: &[&str]) -> Outcome {
-        outcome(&mut self.command(arguments))
-    }
-
-    fn json(&self, arguments: &[&str]) -> Vec<Value> {
-        let outcome = self.run(&[arguments, &["--format", "json"]].concat());
-        assert_eq!(outcome.code, Some(0), "{}", outcome.messages);
-        serde_json::from_str(&outcome.output).unwrap()
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        std::fs::write(self.0.path().join(name), bytes).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.0.path().join(name)).unwrap()
-    }
-}
-
-fn outcome(command: &mut Command) -> Outcome {
-    let done = command.output().unwrap();
-    let [output, messages] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Outcome { code: done.status.code(), output, messages }
-}
 
 #[test]
 fn runs_are_verified_saved_and_shown_again() {
