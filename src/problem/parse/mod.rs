@@ -1,5 +1,7 @@
 //! Reading a problem's one line of text.
 
+pub mod pasted;
+
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
@@ -15,7 +17,8 @@ impl FromStr for Problem {
     type Err = ProblemError;
 
     fn from_str(text: &str) -> Result<Self, ProblemError> {
-        let text = tidy(text);
+        let translated = pasted::translate(text).transpose().map_err(ProblemError)?;
+        let text = tidy(translated.as_deref().unwrap_or(text));
         let mut words = text.split_whitespace();
         let Some(operator) = words.next() else {
             return Err(ProblemError(format!("the problem is empty; write one such as '{EXAMPLE}'")));
