@@ -18,9 +18,12 @@ pub struct Arguments {
     /// The algorithm and its options
     #[arg(long)]
     algo: Selection,
-    /// A safetensors file with the input and the parameters, in PyTorch's names and shapes
-    #[arg(long, value_name = "IN")]
-    tensors: PathBuf,
+    /// A safetensors file with the input and the parameters, in PyTorch's names and shapes; repeatable
+    #[arg(long, value_name = "IN", required = true)]
+    tensors: Vec<PathBuf>,
+    /// The layer's name in a whole checkpoint, such as layer1.0.conv2
+    #[arg(long)]
+    prefix: Option<String>,
     /// The safetensors file to write the results to, in f32
     #[arg(long)]
     out: PathBuf,
@@ -32,12 +35,13 @@ pub struct Arguments {
 
 pub fn apply(arguments: &Arguments) -> Result<(), Failure> {
     let problem: Problem = arguments.problem.join(" ").parse()?;
-    super::keep_apart(&arguments.tensors, &arguments.out)?;
+    arguments.tensors.iter().try_for_each(|source| super::keep_apart(source, &arguments.out))?;
     let backend = arguments.target.open()?;
     let plan = arguments.algo.plan_within(&problem, backend.device(), arguments.limit.workspace_limit);
     let plan =
         plan.map_err(|reason| Failure::Usage(format!("{} does not apply: it {reason}", arguments.algo)))?;
-    let given = tensors::read_given(&arguments.tensors, &problem)?;
+    let given =
+        tensors::read_given(&arguments.tensors, arguments.prefix.as_deref().unwrap_or_default(), &problem)?;
     session::check_writable(&arguments.out)?;
     let results = profile::apply(backend.as_ref(), &plan, problem.layout, &given)?;
     for (name, tensor) in &results {
