@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Failure, LimitArgs, TargetArgs, output};
+use super::{Failure, LimitArgs, TargetArgs, output, problems};
 use crate::algorithms::Selection;
-use crate::problem::Problem;
 use crate::profile;
 use crate::session::{self, tensors};
 
@@ -34,7 +33,7 @@ pub struct Arguments {
 }
 
 pub fn apply(arguments: &Arguments) -> Result<(), Failure> {
-    let problem: Problem = arguments.problem.join(" ").parse()?;
+    let problem = problems::parse(&arguments.problem.join(" "))?;
     arguments.tensors.iter().try_for_each(|source| super::keep_apart(source, &arguments.out))?;
     let backend = arguments.target.open()?;
     let plan = arguments.algo.plan_within(&problem, backend.device(), arguments.limit.workspace_limit);

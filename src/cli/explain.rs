@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::output::{self, Format};
 use super::runs::OptionsField;
-use super::{Failure, LimitArgs, TargetArgs, run};
+use super::{Failure, LimitArgs, TargetArgs, problems};
 use crate::algorithms::{Selection, Unsupported};
 use crate::device::Device;
 use crate::problem::Problem;
@@ -55,7 +55,7 @@ struct Row<'a> {
 }
 
 pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
-    let problems = run::parse_problems(&arguments.problems)?;
+    let problems = problems::parse_each(&arguments.problems)?;
     let device = arguments.target.open()?.device().clone();
     let mut explanations = Vec::new();
     for problem in problems {

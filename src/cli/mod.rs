@@ -2,17 +2,20 @@
 
 mod apply;
 mod doctor;
+mod examples;
 mod explain;
+mod import;
 mod output;
+mod problems;
 mod run;
 mod runs;
 mod wavelet;
 
-use std::io::{BufRead, ErrorKind};
+use std::io::{BufRead, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use output::Format;
 
 use crate::backend::{self, Backend, BackendError};
@@ -22,16 +25,9 @@ use crate::problem::ProblemError;
 use crate::session::{FileError, Session};
 use crate::worker::{self, Target};
 
-const EXAMPLES: &str = "Examples:
-  convscope
-  convscope run \"wtconv 64x96x56x56 levels=5\" --dtype f32,f16 --save stage1.ron
-  convscope run --suite wtconv --algo wt-onepass --pass train --tune
-  convscope explain \"wtconv 8x64x256x256 levels=3\"
-  convscope wavelet photo.jpg --wavelet db2 --levels 3 --out mosaic.png";
-
 /// Launch, verify and profile convolution kernels. With no command, open the window.
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(version, after_help = examples::PROGRAM)]
 struct Cli {
     /// A saved session to open
     file: Option<PathBuf>,
@@ -44,22 +40,35 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Verify and time algorithms on problems
+    #[command(after_help = examples::RUN)]
     Run(run::Arguments),
     /// Run nothing: say which algorithms apply, with their steps, bytes and FLOPs
+    #[command(after_help = examples::EXPLAIN)]
     Explain(explain::Arguments),
     /// Compute a problem on your own tensors
+    #[command(after_help = examples::APPLY)]
     Apply(apply::Arguments),
     /// Decompose a picture into its wavelet bands
+    #[command(after_help = examples::WAVELET)]
     Wavelet(wavelet::Arguments),
+    /// List the convolutions of an ONNX model
+    #[command(after_help = examples::IMPORT)]
+    Import(import::Arguments),
     /// Print the runs of a saved session
+    #[command(after_help = examples::SHOW)]
     Show {
         file: PathBuf,
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
     /// List the devices and libraries found, and how to get those that are missing
+    #[command(after_help = examples::DOCTOR)]
     Doctor(doctor::Arguments),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
     /// Serve jobs on standard input and output
+    #[command(after_help = examples::WORKER)]
     Worker {
         /// End as soon as the input closes, even within a job
         #[arg(long)]
@@ -154,10 +163,12 @@ pub fn main() -> ExitCode {
         Some(Command::Explain(arguments)) => explain::explain(&arguments),
         Some(Command::Apply(arguments)) => apply::apply(&arguments),
         Some(Command::Wavelet(arguments)) => wavelet::wavelet(&arguments),
+        Some(Command::Import(arguments)) => import::import(&arguments),
         Some(Command::Show { file, format }) => {
             Session::open(&file).map_err(Failure::from).and_then(|session| runs::print(&session.runs, format))
         }
         Some(Command::Doctor(arguments)) => doctor::doctor(&arguments),
+        Some(Command::Completions { shell }) => print_completions(shell),
         Some(Command::Worker { attached }) => serve(attached),
     };
     match outcome {
@@ -173,7 +184,7 @@ pub fn main() -> ExitCode {
 fn open_window(file: Option<PathBuf>, target: Target) -> Result<(), Failure> {
     // A mistyped command is taken for a file's name.
     if let Some(word) = file.as_ref().filter(|file| file.extension().is_none() && !file.exists()) {
-        let command = <Cli as clap::CommandFactory>::command();
+        let command = Cli::command();
         let names: Vec<&str> = command.get_subcommands().map(clap::Command::get_name).collect();
         let word = word.to_string_lossy();
         return Err(Failure::Usage(format!(
@@ -183,6 +194,13 @@ fn open_window(file: Option<PathBuf>, target: Target) -> Result<(), Failure> {
     }
     let opened = file.map(|path| Session::open(&path).map(|session| (path, session))).transpose()?;
     crate::ui::open(target, opened).map_err(Failure::Failed)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    // The generator would panic on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
 }
 
 fn serve(is_attached: bool) -> Result<(), Failure> {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::output::{self, Format};
-use super::{Failure, LimitArgs, TargetArgs, note_fallback, runs};
+use super::{Failure, LimitArgs, TargetArgs, note_fallback, problems, runs};
 use crate::algorithms::Selection;
 use crate::backend::CacheState;
-use crate::problem::{Pass, Problem, Suite, SuiteError, Variation, parse_dtype, parse_layout, parse_pass};
+use crate::import::suite::{self, InputShape};
+use crate::problem::{Pass, Suite, Variation, parse_dtype, parse_layout, parse_pass};
 use crate::profile::{Settings, Status};
 use crate::session::{self, Session};
 use crate::tensor::{DType, Layout};
@@ -16,12 +17,14 @@ use crate::worker::{Job, Stopper, Worker};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Each in quotes, such as "wtconv 64x96x56x56 levels=5"
+    /// Each in quotes, such as "wtconv 64x96x56x56 levels=5", or a PyTorch layer with its input's shape
     #[arg(required_unless_present = "suite", value_name = "PROBLEM")]
     problems: Vec<String>,
-    /// A built-in suite (im2win, vgg-e, transposed, dilated, wtconv, depthwise7) or a file of problems; repeatable
-    #[arg(long, value_name = "NAME|FILE")]
+    #[arg(long, value_name = "NAME|FILE", help = suite_help())]
     suite: Vec<PathBuf>,
+    /// The shape of a model's input, such as 1x3x640x640 or images=1x3x640x640; repeatable
+    #[arg(long, value_name = "[NAME=]SHAPE", requires = "suite")]
+    input_shape: Vec<InputShape>,
     /// An algorithm and its options, such as wt-fused:scales=off; repeatable [default: all that apply]
     #[arg(long)]
     algo: Vec<Selection>,
@@ -97,13 +100,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 fn jobs(arguments: &Arguments) -> Result<Vec<Job>, Failure> {
-    let mut problems = parse_problems(&arguments.problems)?;
+    let mut problems = problems::parse_each(&arguments.problems)?;
+    let options = suite::Options { batch: None, input_shapes: arguments.input_shape.clone() };
     for name in &arguments.suite {
-        let suite = Suite::find(name).map_err(|error| match error {
-            SuiteError::Unknown { .. } | SuiteError::BadLine { .. } => Failure::Usage(error.to_string()),
-            SuiteError::Unreadable(..) | SuiteError::Empty(_) => Failure::Failed(error.to_string()),
-        })?;
-        problems.extend(suite.layers.iter().map(|layer| layer.problem));
+        problems.extend(problems::open_suite(name, &options)?.layers.iter().map(|layer| layer.problem));
     }
     let variation = Variation {
         batches: arguments.batch.clone(),
@@ -131,14 +131,11 @@ fn jobs(arguments: &Arguments) -> Result<Vec<Job>, Failure> {
     Ok(jobs)
 }
 
-/// Each argument is a problem, or the next word of one that was typed without quotes.
-pub fn parse_problems(arguments: &[String]) -> Result<Vec<Problem>, Failure> {
-    let continues =
-        |next: &str| !next.trim().contains(' ') && next.contains(|c: char| c == '=' || c.is_ascii_digit());
-    Ok(arguments
-        .chunk_by(|_, next| continues(next))
-        .map(|words| words.join(" ").parse())
-        .collect::<Result<_, _>>()?)
+fn suite_help() -> String {
+    format!(
+        "An ONNX model, a file of problems or a built-in suite ({}); repeatable",
+        Suite::names().join(", ")
+    )
 }
 
 fn parse_cache(word: &str) -> Result<CacheState, &'static str> {

@@ -10,8 +10,9 @@ mod validate;
 
 pub use dwt::{Band, Dwt, Mode};
 pub use operands::{FilterNames, Operand, OperandKind, gradient_of, names};
+pub use parse::pasted::is_pasted;
 pub use parse::{parse_dtype, parse_layout, parse_mode, parse_pass, parse_wavelet};
-pub use suite::{Suite, SuiteError, Variation};
+pub use suite::{Layer, Suite, SuiteError, Variation};
 
 use crate::tensor::{DType, Layout, Pair, Shape};
 

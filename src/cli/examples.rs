@@ -1,0 +1,48 @@
+//! What `--help` shows below the flags.
+
+pub const PROGRAM: &str = r#"Examples:
+  convscope
+  convscope run "wtconv 64x96x56x56 levels=5" --dtype f32,f16 --save stage1.ron
+  convscope run --suite wtconv --algo wt-onepass --pass train --tune
+  convscope import model.onnx
+  convscope explain "wtconv 8x64x256x256 levels=3"
+  convscope wavelet photo.jpg --wavelet db2 --levels 3 --out mosaic.png"#;
+
+pub const RUN: &str = r#"Examples:
+  convscope run "wtconv 64x96x56x56 levels=5" --dtype f32,f16 --save stage1.ron
+  convscope run "nn.Conv2d(64, 64, 3, padding=1) 8x64x56x56" --algo im2win
+  convscope run --suite convnext-t --suite wtconvnext-t --pass forward,train
+  convscope run --suite model.onnx --batch 32"#;
+
+pub const EXPLAIN: &str = r#"Examples:
+  convscope explain "wtconv 8x64x256x256 levels=3"
+  convscope explain "MIOpenDriver convfp16 -n 8 -c 64 -H 56 -W 56 -k 64 -F 1""#;
+
+pub const APPLY: &str = r#"Examples:
+  convscope apply "wtconv 1x3x224x224" --algo wt-fused --tensors in.safetensors --out out.safetensors
+  convscope apply "conv 1x64x56x56 out=64 k=3 pad=1" --algo im2win --prefix layer1.0.conv2 \
+    --tensors resnet50.safetensors --tensors input.safetensors --out out.safetensors"#;
+
+pub const WAVELET: &str = "Examples:
+  convscope wavelet photo.jpg --wavelet db2 --levels 3 --out mosaic.png
+  convscope wavelet scan.tif --mode periodization --out bands.safetensors";
+
+pub const IMPORT: &str = "Examples:
+  convscope import model.onnx
+  convscope import model.onnx --batch 32 --format csv
+  convscope import model.onnx --input-shape images=1x3x640x640";
+
+pub const SHOW: &str = "Examples:
+  convscope show stage1.ron
+  convscope show stage1.ron --format csv > stage1.csv";
+
+pub const DOCTOR: &str = "Examples:
+  convscope doctor
+  convscope doctor --measure --format json";
+
+pub const COMPLETIONS: &str = "Examples:
+  convscope completions bash > ~/.local/share/bash-completion/completions/convscope
+  convscope completions fish > ~/.config/fish/completions/convscope.fish";
+
+pub const WORKER: &str = r#"Examples:
+  echo '{"Open":{"device":"Cpu"}}' | convscope worker"#;
