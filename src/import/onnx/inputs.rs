@@ -29,6 +29,18 @@ impl FromStr for InputShape {
     }
 }
 
+impl InputShape {
+    /// With `batch` in front, unless the input is a plain list or is fixed at another size there.
+    fn dims_for(&self, input: &Declaration, batch: Option<Int>) -> Vec<Int> {
+        let mut dims: Vec<Int> = self.dims.iter().map(|&size| size.into()).collect();
+        let fixed = axes(input).first().and_then(|axis| axis.size).map(Int::from);
+        if let Some(batch) = batch.filter(|&batch| dims.len() > 1 && fixed.is_none_or(|size| size == batch)) {
+            dims[0] = batch;
+        }
+        dims
+    }
+}
+
 /// Exports bake a fixed batch size into their Reshape nodes, so such a graph is traced with its own, and
 /// the layers are scaled afterwards.
 #[derive(Clone, Copy)]
@@ -52,26 +64,31 @@ impl<'m> Inputs<'m> {
         let weights: HashSet<&str> = graph.initializers.iter().map(|tensor| tensor.name.as_str()).collect();
         let inputs: Vec<_> = graph.inputs.iter().filter(|input| !weights.contains(&*input.name)).collect();
         let given = assign(&inputs, shapes)?;
-        let first_given = shapes.iter().find(|shape| shape.dims.len() > 1);
-        let batch = batch.map(|batch| batch as Int).or(first_given.map(|shape| shape.dims[0].into()));
 
-        let mut bound = Self::default();
+        // The batch is the first axis of the first input that has several.
         let leading =
-            inputs.iter().find(|input| input.tensor.shape.as_ref().is_none_or(|dims| dims.len() > 1));
-        let fixed_batch = leading.and_then(|input| axes(input).first()?.size).map(Int::from);
-        bound.rebatch = fixed_batch.zip(batch).map(|(traced, wanted)| Rebatch { traced, wanted });
-        let traced_batch = fixed_batch.or(batch).unwrap_or(1);
-        let batch_symbol = leading.and_then(|input| axes(input).first());
-        batch_symbol.into_iter().for_each(|axis| bound.settle(axis, traced_batch));
+            inputs.iter().position(|input| input.tensor.shape.as_ref().is_none_or(|axes| axes.len() > 1));
+        let batch_axis = leading.and_then(|place| axes(inputs[place]).first());
+        let given_batch = leading.and_then(|place| given[place]).map(|shape| Int::from(shape.dims[0]));
+        let wanted = batch.map(|batch| batch as Int).or(given_batch);
+        let traced = batch_axis.and_then(|axis| axis.size).map(Int::from).or(wanted).unwrap_or(1);
+        let rebatch = wanted.filter(|&wanted| wanted != traced).map(|wanted| Rebatch { traced, wanted });
+        let mut bound = Self { rebatch, ..Self::default() };
 
         // Those with a given shape come first, since they settle named sizes for the others.
         let mut inputs: Vec<_> = inputs.into_iter().zip(given).collect();
         inputs.sort_by_key(|(_, given)| given.is_none());
         for (input, given) in inputs {
             let dims = match given {
-                Some(shape) => Some(bound.overridden(input, shape, traced_batch)),
-                None => bound.dims(input, Some(traced_batch)),
+                Some(shape) => {
+                    let is_batched = batch.is_some() || given_batch == Some(shape.dims[0].into());
+                    Some(shape.dims_for(input, is_batched.then_some(traced)))
+                }
+                None => bound.dims(input, Some(traced)),
             };
+            for (axis, &size) in axes(input).iter().zip(dims.iter().flatten()) {
+                bound.settle(axis, size);
+            }
             bound.values.push((&input.name, input_value(input, dims)));
         }
         Ok(bound)
@@ -86,25 +103,13 @@ impl<'m> Inputs<'m> {
     /// The batch size of a layer that is traced with this one.
     pub fn batch(&self, size: Int) -> Int {
         match self.rebatch {
-            Some(Rebatch { traced, wanted }) if size % traced == 0 => size / traced * wanted,
-            _ => size,
+            Some(Rebatch { traced, wanted }) => (size / traced).max(1) * wanted,
+            None => size,
         }
-    }
-
-    fn overridden(&mut self, input: &'m Declaration, shape: &InputShape, traced_batch: Int) -> Vec<Int> {
-        let mut dims: Vec<Int> = shape.dims.iter().map(|&size| size.into()).collect();
-        let first = axes(input).first().and_then(|axis| axis.size).map(Int::from);
-        if dims.len() > 1 && first.is_none_or(|size| size == traced_batch) {
-            dims[0] = traced_batch;
-        }
-        for (axis, &size) in axes(input).iter().zip(&dims) {
-            self.is_resized |= axis.size.is_some_and(|fixed| Int::from(fixed) != size);
-            self.settle(axis, size);
-        }
-        dims
     }
 
     fn settle(&mut self, axis: &'m Dimension, size: Int) {
+        self.is_resized |= axis.size.is_some_and(|fixed| Int::from(fixed) != size);
         // Converters write "?" or "None" for any open size, related or not.
         if !["", "?", "None"].contains(&axis.symbol.as_str()) {
             self.symbols.insert(&axis.symbol, size);

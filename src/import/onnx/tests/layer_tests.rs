@@ -100,6 +100,16 @@ fn open_sizes_are_given_by_the_user() {
 }
 
 #[test]
+fn a_second_input_may_have_a_batch_size_of_its_own() {
+    let graph = Graph::on("1,2,4,4").input("crops", "count,2,3,3").weight("w", &[2, 2, 1, 1]);
+    let model = graph.nodes("a = Conv x w; b = Conv crops w").model();
+    assert_eq!(
+        lines_with(&model, None, &["crops=7x2x3x3"]).unwrap(),
+        ["a *1: conv 1x2x4x4 out=2 k=1", "b *1: conv 7x2x3x3 out=2 k=1"]
+    );
+}
+
+#[test]
 fn a_batch_size_that_is_baked_into_a_reshape_can_be_changed() {
     let graph = Graph::on("2,4,4,4").ints("tiles", &[8, 4, 2, 2]).weight("w", &[4, 4, 1, 1]);
     let model = graph.nodes("z = Reshape x tiles; y = Conv z w").model();
