@@ -100,6 +100,11 @@ pub struct Ceilings {
 }
 
 impl Ceilings {
+    pub fn are_plausible(&self) -> bool {
+        let rates = [self.dram_bytes_per_s, self.cache_bytes_per_s, self.f32_flops_per_s, self.launch_us];
+        rates.into_iter().chain(self.tensor_flops_per_s).all(|rate| rate.is_finite() && rate > 0.0)
+    }
+
     pub fn best_of(self, other: Self) -> Self {
         Self {
             dram_bytes_per_s: self.dram_bytes_per_s.max(other.dram_bytes_per_s),

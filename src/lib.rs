@@ -7,6 +7,7 @@ mod cache;
 mod chart;
 mod cli;
 mod device;
+mod export;
 mod import;
 mod plan;
 mod problem;

@@ -1,5 +1,7 @@
 //! Quantities written for people: three significant digits and a unit.
 
+pub const MIB: f64 = (1 << 20) as f64;
+
 /// `0.0123`, `1.23`, `123`, `12345`; exponents only for the very small and the very large.
 pub fn figure(value: f64) -> String {
     let size = value.abs();

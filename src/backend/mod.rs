@@ -2,6 +2,9 @@
 
 pub mod cpu;
 pub mod cuda;
+mod reports;
+
+pub use reports::{ClockReading, Counted, KernelReport, LibraryReport, Provenance};
 
 use std::ops::Range;
 use std::path::Path;
@@ -43,6 +46,15 @@ pub trait Backend {
 
     /// Compiles these plans' kernels side by side, so that loading each is then quick.
     fn prepare(&self, _plans: &[&Plan]) {}
+
+    fn clocks(&self) -> Option<ClockReading> {
+        None
+    }
+
+    /// For a plan that has been executed.
+    fn provenance(&self, _plan: &Plan) -> Provenance {
+        Provenance::default()
+    }
 }
 
 /// A plan with its memory. Indices into a buffer are in memory order.
@@ -55,6 +67,11 @@ pub trait LoadedPlan {
 
     /// Executes these steps once, and returns the microseconds that they took.
     fn execute(&mut self, steps: Range<usize>, cache: CacheState) -> Result<f64, BackendError>;
+
+    /// Executes each range of steps again, untimed, and counts its bytes.
+    fn count(&mut self, _ranges: &[Range<usize>], _cache: CacheState) -> Result<Vec<Counted>, BackendError> {
+        Err(BackendError::Unavailable("only an NVIDIA GPU's counters are read".into()))
+    }
 
     /// The name of a buffer that has been written past, if any has.
     fn overrun_buffer(&self) -> Result<Option<String>, BackendError>;
@@ -92,26 +109,6 @@ impl CacheState {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct KernelReport {
-    pub entry: String,
-    pub blocks: usize,
-    pub threads: usize,
-    pub shared_bytes: usize,
-    pub registers: usize,
-    /// Local memory a thread, which is not zero when registers spill.
-    pub local_bytes: usize,
-    pub blocks_per_multiprocessor: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LibraryReport {
-    pub step: usize,
-    pub engine: String,
-    /// Beyond the plan's, and shared with the other steps.
-    pub workspace_bytes: u64,
-}
-
 /// Each message names the cause and, where there is one, the remedy.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum BackendError {
@@ -128,4 +125,6 @@ pub enum BackendError {
     /// The device failed, and this process cannot use it again.
     #[error("{0}")]
     Fault(String),
+    #[error("it was stopped")]
+    Cancelled,
 }

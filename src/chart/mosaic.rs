@@ -3,8 +3,9 @@
 
 use image::{Rgb, RgbImage};
 
-use crate::problem::{Band, Dwt};
-use crate::tensor::{Tensor, Tensors};
+use crate::problem::Dwt;
+use crate::profile::study::extremes;
+use crate::tensor::{Pair, Tensor, Tensors};
 
 /// The share of a level's details that are not clipped.
 const SHOWN: f64 = 0.995;
@@ -13,55 +14,58 @@ const MOST_SAMPLED: usize = 1 << 16;
 /// `bands` are of one image, by their names. The approximation spans its own range. Details have zero at
 /// mid grey, and one scale for each level.
 pub fn mosaic(dwt: &Dwt, bands: &Tensors) -> RgbImage {
-    let approximation = &bands[&Band::Approximation.name(dwt.levels)];
-    let range = approximation
-        .values
-        .iter()
-        .fold([f32::MAX, f32::MIN], |[least, most], &value| [least.min(value), most.max(value)]);
-    let (mut pieces, mut corner) = (vec![(approximation, [0, 0], range)], sides(approximation));
-    for level in (1..=dwt.levels).rev() {
-        let details =
-            [Band::Vertical, Band::Horizontal, Band::Diagonal].map(|band| &bands[&band.name(level)]);
-        let ([width, height], reach) = (sides(details[0]), reach(&details));
-        // A long filter's margins make the coarser levels together larger than one band, or at the end smaller.
-        let [x, y] = [corner[0].max(width), corner[1].max(height)];
-        pieces.extend(
-            details
-                .into_iter()
-                .zip([[x, 0], [0, y], [x, y]])
-                .map(|(band, place)| (band, place, [-reach, reach])),
-        );
-        corner = [x + width, y + height];
-    }
-    let mut picture = RgbImage::new(corner[0] as u32, corner[1] as u32);
-    for (band, [left, top], [least, most]) in pieces {
-        let ([width, height], channels) = (sides(band), band.dims[1]);
+    let listed: Vec<&Tensor> = dwt.bands().map(|(band, level)| &bands[&band.name(level)]).collect();
+    let (corners, size) = arrange(&Vec::from_iter(listed.iter().map(|band| sides(band))));
+    let reaches =
+        listed[1..].chunks(3).map(|level| reach(&Vec::from_iter(level.iter().map(|band| &band.values[..]))));
+    let ranges =
+        [extremes(&listed[0].values)].into_iter().chain(reaches.flat_map(|reach| [[-reach, reach]; 3]));
+    let mut picture = RgbImage::new(size.x as u32, size.y as u32);
+    for ((band, corner), [least, most]) in listed.iter().zip(corners).zip(ranges) {
+        let (size, channels) = (sides(band), band.dims[1]);
         let shade = |value: f32| {
             if most > least { ((value - least) / (most - least) * 255.0).round() as u8 } else { 128 }
         };
-        for pixel in 0..width * height {
+        for pixel in 0..size.area() {
             let colour =
-                [0, 1, 2].map(|channel| shade(band.values[channel % channels * width * height + pixel]));
-            picture.put_pixel((left + pixel % width) as u32, (top + pixel / width) as u32, Rgb(colour));
+                [0, 1, 2].map(|channel| shade(band.values[channel % channels * size.area() + pixel]));
+            picture.put_pixel(
+                (corner.x + pixel % size.x) as u32,
+                (corner.y + pixel / size.x) as u32,
+                Rgb(colour),
+            );
         }
     }
     picture
 }
 
-fn sides(band: &Tensor) -> [usize; 2] {
-    [band.dims[3], band.dims[2]]
+fn sides(band: &Tensor) -> Pair {
+    Pair { y: band.dims[2], x: band.dims[3] }
 }
 
-/// The size of a detail that is shown as white or black.
-fn reach(details: &[&Tensor]) -> f32 {
-    let step = (details[0].values.len() / MOST_SAMPLED) | 1;
+/// For bands of these sizes, as [`Dwt::bands`] lists them: each one's corner, and the size of the whole.
+pub fn arrange(sizes: &[Pair]) -> (Vec<Pair>, Pair) {
+    let (mut corners, mut whole) = (vec![Pair::both(0)], sizes.first().copied().unwrap_or(Pair::ONE));
+    for level in sizes.get(1..).unwrap_or_default().chunks(3) {
+        let band = level.iter().fold(Pair::ONE, |largest, size| largest.zip(*size, usize::max));
+        // A long filter's margins make the coarser levels together larger than one band, or at the end smaller.
+        let Pair { y, x } = whole.zip(band, usize::max);
+        corners.extend([Pair { y, x: 0 }, Pair { y: 0, x }, Pair { y, x }]);
+        whole = Pair { y: y + band.y, x: x + band.x };
+    }
+    (corners, whole)
+}
+
+/// The size of a value in these planes that gets the strongest colour.
+pub fn reach(planes: &[&[f32]]) -> f32 {
+    let step = (planes[0].len() / MOST_SAMPLED) | 1;
     let mut sizes: Vec<f32> =
-        details.iter().flat_map(|band| band.values.iter().step_by(step)).map(|value| value.abs()).collect();
-    sizes.sort_by(f32::total_cmp);
+        planes.iter().flat_map(|plane| plane.iter().step_by(step)).map(|value| value.abs()).collect();
     let largest =
-        details.iter().flat_map(|band| &band.values).fold(0.0, |largest, value| value.abs().max(largest));
+        planes.iter().flat_map(|plane| plane.iter()).fold(0.0, |largest, value| value.abs().max(largest));
+    let rank = (sizes.len() as f64 * SHOWN) as usize;
     // In a drawing nearly all are zero, or rounding.
-    sizes[(sizes.len() as f64 * SHOWN) as usize].max(largest / 16.0)
+    sizes.select_nth_unstable_by(rank, f32::total_cmp).1.max(largest / 16.0)
 }
 
 #[cfg(test)]

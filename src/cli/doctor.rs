@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Failure;
 use super::output::{self, Format};
-use crate::backend::cuda::{Nvrtc, driver, libraries};
+use crate::backend::cuda::{Nvrtc, driver, libraries, nvml};
 use crate::backend::{self, BackendError};
 use crate::cache::Cache;
 use crate::device::DeviceChoice;
@@ -48,9 +48,21 @@ pub fn doctor(arguments: &Arguments) -> Result<(), Failure> {
         "NVRTC".into(),
         nvrtc.map(|nvrtc| format!("{}.{} at {}", nvrtc.version.0, nvrtc.version.1, nvrtc.path.display())),
     ));
-    for (name, wanted) in [("cuBLAS", libraries::CUBLAS), ("cuDNN", libraries::CUDNN)] {
+    for (name, wanted) in
+        [("cuBLAS", libraries::CUBLAS), ("cuDNN", libraries::CUDNN), ("CUPTI", libraries::CUPTI)]
+    {
         parts.push((name.into(), wanted.find(major).map(|path| path.display().to_string())));
     }
+    parts.push((
+        "NVML".into(),
+        nvml::driver_version().map(|version| format!("driver {version}; clocks are recorded")),
+    ));
+    let counters = backend::open(DeviceChoice::Cuda(0), None, &cache)
+        .and_then(|opened| Profiler::new(opened.backend, cache.clone()).check_counters());
+    parts.push((
+        "traffic".into(),
+        counters.map(|()| "DRAM's and L2's is measured, with the GPU's counters".to_owned()),
+    ));
     let no_folder = || BackendError::Unavailable("there is no cache folder: set CONVSCOPE_CACHE_DIR".into());
     parts.push((
         "cache".into(),

@@ -12,7 +12,8 @@ pub const RUN: &str = r#"Examples:
   convscope run "wtconv 64x96x56x56 levels=5" --dtype f32,f16 --save stage1.ron
   convscope run "nn.Conv2d(64, 64, 3, padding=1) 8x64x56x56" --algo im2win
   convscope run --suite convnext-t --suite wtconvnext-t --pass forward,train
-  convscope run --suite model.onnx --batch 32"#;
+  convscope run --suite model.onnx --batch 32 --save model.ron --resume
+  convscope run --suite vgg-e --worker "ssh gpu1 convscope worker""#;
 
 pub const EXPLAIN: &str = r#"Examples:
   convscope explain "wtconv 8x64x256x256 levels=3"
@@ -36,6 +37,15 @@ pub const SHOW: &str = "Examples:
   convscope show stage1.ron
   convscope show stage1.ron --format csv > stage1.csv";
 
+pub const DIFF: &str = "Examples:
+  convscope diff before.ron after.ron
+  convscope diff main.ron branch.ron --fail-if-slower 5";
+
+pub const EXPORT: &str = "Examples:
+  convscope export resnet.ron --out report.html
+  convscope export stage1.ron --chart traffic --out traffic.svg
+  convscope export stage1.ron --out runs.md";
+
 pub const DOCTOR: &str = "Examples:
   convscope doctor
   convscope doctor --measure --format json";
@@ -45,4 +55,5 @@ pub const COMPLETIONS: &str = "Examples:
   convscope completions fish > ~/.config/fish/completions/convscope.fish";
 
 pub const WORKER: &str = r#"Examples:
+  convscope --worker "srun --gres=gpu:1 convscope worker"
   echo '{"Open":{"device":"Cpu"}}' | convscope worker"#;

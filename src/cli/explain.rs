@@ -4,10 +4,10 @@ use clap::Args;
 use serde::Serialize;
 
 use super::output::{self, Format};
-use super::runs::OptionsField;
 use super::{Failure, LimitArgs, TargetArgs, problems};
 use crate::algorithms::{Selection, Unsupported};
 use crate::device::Device;
+use crate::export::table::OptionsField;
 use crate::problem::Problem;
 use crate::profile::Figures;
 use crate::units;
@@ -102,7 +102,7 @@ impl Explanation {
         Row {
             problem: self.problem.to_string(),
             algorithm: &self.selection.algorithm,
-            options: OptionsField::new(&self.selection.options, format),
+            options: OptionsField::new(&self.selection.options, format == Format::Json),
             device: &device.name,
             supported: figures.is_some(),
             reason: self.figures.as_ref().err().map(|unsupported| unsupported.0.as_str()),

@@ -1,9 +1,11 @@
 //! The command line. Results go to standard output, and everything else to standard error.
 
 mod apply;
+mod diff;
 mod doctor;
 mod examples;
 mod explain;
+mod export;
 mod import;
 mod output;
 mod problems;
@@ -11,7 +13,7 @@ mod run;
 mod runs;
 mod wavelet;
 
-use std::io::{BufRead, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -21,18 +23,21 @@ use output::Format;
 use crate::backend::{self, Backend, BackendError};
 use crate::cache::Cache;
 use crate::device::DeviceChoice;
+use crate::import::document;
 use crate::problem::ProblemError;
 use crate::session::{FileError, Session};
-use crate::worker::{self, Target};
+use crate::worker::{self, Launcher, Target};
 
 /// Launch, verify and profile convolution kernels. With no command, open the window.
 #[derive(Parser)]
 #[command(version, after_help = examples::PROGRAM)]
 struct Cli {
-    /// A saved session to open
+    /// A saved session, a picture or an ONNX model to open
     file: Option<PathBuf>,
     #[command(flatten)]
     target: TargetArgs,
+    #[command(flatten)]
+    workers: WorkerArgs,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -61,6 +66,12 @@ enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
+    /// Say which runs are faster or slower in one saved session than in another
+    #[command(after_help = examples::DIFF)]
+    Diff(diff::Arguments),
+    /// Write a saved session as a chart, a table or a report
+    #[command(after_help = examples::EXPORT)]
+    Export(export::Arguments),
     /// List the devices and libraries found, and how to get those that are missing
     #[command(after_help = examples::DOCTOR)]
     Doctor(doctor::Arguments),
@@ -100,6 +111,30 @@ impl TargetArgs {
 }
 
 #[derive(Args)]
+struct WorkerArgs {
+    /// Measure behind this command, such as "ssh gpu1 convscope worker"; repeatable
+    #[arg(long, value_name = "COMMAND")]
+    worker: Vec<Launcher>,
+}
+
+impl WorkerArgs {
+    fn launchers(&self) -> Vec<Launcher> {
+        Launcher::or_local(&self.worker)
+    }
+}
+
+/// As a share.
+fn parse_percent(word: &str) -> Result<f64, &'static str> {
+    let percent = word
+        .trim()
+        .trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|percent: &f64| percent.is_finite() && *percent >= 0.0);
+    percent.map(|percent| percent / 100.0).ok_or("give a percentage, such as 5")
+}
+
+#[derive(Args)]
 struct LimitArgs {
     /// The most workspace that an algorithm may take, such as 0, 64MiB or 1.5GB [default: no limit]
     #[arg(long, value_name = "SIZE", value_parser = crate::units::parse_bytes, allow_hyphen_values = true)]
@@ -130,6 +165,8 @@ enum Failure {
     Usage(String),
     #[error("{0}")]
     Failed(String),
+    #[error("{0}")]
+    Interrupted(String),
     #[error("cannot write the results: {0}")]
     Output(#[from] std::io::Error),
 }
@@ -155,18 +192,24 @@ impl From<BackendError> for Failure {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let outcome = match cli.command {
-        Some(_) if cli.file.is_some() || cli.target.target() != Target::default() => {
+        Some(_)
+            if cli.file.is_some()
+                || cli.target.target() != Target::default()
+                || !cli.workers.worker.is_empty() =>
+        {
             Err(Failure::Usage("put the command first, and its files and flags after it".into()))
         }
-        None => open_window(cli.file, cli.target.target()),
+        None => open_window(cli.file, cli.workers.launchers(), cli.target.target()),
         Some(Command::Run(arguments)) => run::run(&arguments),
         Some(Command::Explain(arguments)) => explain::explain(&arguments),
         Some(Command::Apply(arguments)) => apply::apply(&arguments),
         Some(Command::Wavelet(arguments)) => wavelet::wavelet(&arguments),
         Some(Command::Import(arguments)) => import::import(&arguments),
         Some(Command::Show { file, format }) => {
-            Session::open(&file).map_err(Failure::from).and_then(|session| runs::print(&session.runs, format))
+            Session::open(&file).map_err(Failure::from).and_then(|session| runs::print(&session, format))
         }
+        Some(Command::Diff(arguments)) => diff::diff(&arguments),
+        Some(Command::Export(arguments)) => export::export(&arguments),
         Some(Command::Doctor(arguments)) => doctor::doctor(&arguments),
         Some(Command::Completions { shell }) => print_completions(shell),
         Some(Command::Worker { attached }) => serve(attached),
@@ -176,12 +219,16 @@ pub fn main() -> ExitCode {
         Err(Failure::Output(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(failure) => {
             output::tell(&format!("error: {failure}\n"));
-            ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
+            ExitCode::from(match failure {
+                Failure::Usage(_) => 2,
+                Failure::Interrupted(_) => 130,
+                _ => 1,
+            })
         }
     }
 }
 
-fn open_window(file: Option<PathBuf>, target: Target) -> Result<(), Failure> {
+fn open_window(file: Option<PathBuf>, launchers: Vec<Launcher>, target: Target) -> Result<(), Failure> {
     // A mistyped command is taken for a file's name.
     if let Some(word) = file.as_ref().filter(|file| file.extension().is_none() && !file.exists()) {
         let command = Cli::command();
@@ -192,8 +239,8 @@ fn open_window(file: Option<PathBuf>, target: Target) -> Result<(), Failure> {
             crate::suggest::choices(&word, &names)
         )));
     }
-    let opened = file.map(|path| Session::open(&path).map(|session| (path, session))).transpose()?;
-    crate::ui::open(target, opened).map_err(Failure::Failed)
+    let opened = file.map(|path| document::open(&path).map(|document| (path, document)));
+    crate::ui::open(launchers, target, opened.transpose().map_err(Failure::Failed)?).map_err(Failure::Failed)
 }
 
 fn print_completions(shell: clap_complete::Shell) -> Result<(), Failure> {
@@ -204,16 +251,10 @@ fn print_completions(shell: clap_complete::Shell) -> Result<(), Failure> {
 }
 
 fn serve(is_attached: bool) -> Result<(), Failure> {
-    let (sender, requests) = std::sync::mpsc::channel();
-    // On a thread of its own, to notice during a long job that the parent has gone.
-    std::thread::spawn(move || {
-        let lines = std::io::stdin().lock().split(b'\n').map_while(Result::ok);
-        let _ = lines
-            .map(|line| String::from_utf8_lossy(&line).into_owned())
-            .try_for_each(|line| sender.send(line));
-        if is_attached {
+    let orphaned = move |was_greeted| {
+        if is_attached || was_greeted {
             std::process::exit(0);
         }
-    });
-    Ok(worker::serve(requests.into_iter(), &mut std::io::stdout(), &Cache::of_user())?)
+    };
+    Ok(worker::serve(std::io::stdin(), &mut std::io::stdout(), &Cache::of_user(), orphaned)?)
 }

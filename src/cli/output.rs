@@ -1,9 +1,11 @@
 //! Tables, JSON and CSV on standard output, and notes on standard error.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use clap::ValueEnum;
 use serde::Serialize;
+
+use crate::export::table;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
 pub enum Format {
@@ -17,12 +19,8 @@ pub enum Format {
 pub fn print(format: Format, rows: &[impl Serialize], for_people: impl FnOnce() -> String) -> io::Result<()> {
     let bytes = match format {
         Format::Table => for_people().into_bytes(),
-        Format::Json => (serde_json::to_string_pretty(rows)? + "\n").into_bytes(),
-        Format::Csv => {
-            let mut writer = csv::Writer::from_writer(Vec::new());
-            rows.iter().try_for_each(|row| writer.serialize(row))?;
-            writer.into_inner().map_err(csv::IntoInnerError::into_error)?
-        }
+        Format::Json => table::json(rows)?,
+        Format::Csv => table::csv(rows)?,
     };
     io::stdout().write_all(&bytes)
 }
@@ -51,11 +49,4 @@ pub fn tell(text: &str) {
 
 pub fn note(text: &str) {
     tell(&format!("note: {text}\n"));
-}
-
-/// Replaces the last such line, on a terminal only.
-pub fn progress(text: &str) {
-    if io::stderr().is_terminal() {
-        tell(&format!("\r\x1b[K{}", text.chars().take(79).collect::<String>()));
-    }
 }

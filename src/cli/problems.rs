@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Failure, output};
-use crate::import::suite::{self, Imported, OpenError, Options};
+use crate::import::suite::{self, OpenError, Options};
 use crate::problem::{Problem, Suite, SuiteError, is_pasted};
 
 pub fn parse(text: &str) -> Result<Problem, Failure> {
@@ -32,8 +32,8 @@ pub fn parse_each(arguments: &[String]) -> Result<Vec<Problem>, Failure> {
 }
 
 pub fn open_suite(name: &Path, options: &Options) -> Result<Suite, OpenError> {
-    let Imported { suite, skipped } = suite::open(name, options)?;
-    skipped.iter().for_each(|layer| output::note(&format!("skipped {layer}")));
+    let suite = suite::open(name, options)?;
+    suite.skipped.iter().for_each(|layer| output::note(&format!("skipped {layer}")));
     Ok(suite)
 }
 

@@ -1,123 +1,112 @@
 //! Printing runs, for `run` and `show`.
 
-use serde::Serialize;
-
 use super::Failure;
 use super::output::{self, Format};
-use crate::plan::Options;
-use crate::profile::{Figures, Measurement, Run, quantile};
+use crate::chart::by_speed;
+use crate::chart::network::{CAVEAT, Network};
+use crate::export::table;
+use crate::profile::statistics::{Outcome, Ratio, noise};
+use crate::profile::{Figures, Run};
+use crate::session::{Runs, Session};
 use crate::units;
 
-/// Scripts rely on these names.
-#[derive(Serialize)]
-struct Row<'a> {
-    problem: String,
-    algorithm: &'a str,
-    options: OptionsField<'a>,
-    device: &'a str,
-    status: &'static str,
-    reason: Option<&'a str>,
-    cache: &'static str,
-    time_us: Option<f64>,
-    time_q1_us: Option<f64>,
-    time_q3_us: Option<f64>,
-    error: Option<f64>,
-    flops: u64,
-    flops_executed: Option<u64>,
-    bytes_model: Option<u64>,
-    bytes_measured: Option<u64>,
-    workspace_bytes: Option<u64>,
-    peak_bytes: Option<u64>,
-    allocated_bytes: Option<u64>,
-    dram_ceiling_bytes_per_s: Option<f64>,
-    largest_error: Option<f64>,
-    effective_flops_per_s: Option<f64>,
-    engine: Option<String>,
-    zero_share: Option<f64>,
-    workspace_limit_bytes: Option<u64>,
-}
-
-/// An object in JSON, and `name=value,…` in CSV, which cannot nest.
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum OptionsField<'a> {
-    Object(&'a Options),
-    Text(String),
-}
-
-impl<'a> OptionsField<'a> {
-    pub fn new(options: &'a Options, format: Format) -> Self {
-        if format == Format::Json { Self::Object(options) } else { Self::Text(options.to_string()) }
-    }
-}
-
-pub fn print(runs: &[Run], format: Format) -> Result<(), Failure> {
-    let rows: Vec<Row<'_>> = runs.iter().map(|run| row(run, format)).collect();
-    let groups = runs.chunk_by(|a, b| (a.problem, &a.device, a.cache) == (b.problem, &b.device, b.cache));
-    Ok(output::print(format, &rows, || groups.map(table).collect::<Vec<_>>().join("\n"))?)
-}
-
-fn row(run: &Run, format: Format) -> Row<'_> {
-    let (figures, measurement) = (run.figures.as_ref(), run.measurement.as_ref());
-    let known = figures.filter(|figures| figures.is_known());
-    let time = |share| quantile(&measurement?.samples_us, share);
-    Row {
-        problem: run.problem.to_string(),
-        algorithm: &run.selection.algorithm,
-        options: OptionsField::new(&run.selection.options, format),
-        device: &run.device.name,
-        status: run.status.name(),
-        reason: run.status.reason(),
-        cache: run.cache.name(),
-        time_us: run.time_us(),
-        time_q1_us: time(0.25),
-        time_q3_us: time(0.75),
-        error: measurement.and_then(|measurement| measurement.error),
-        flops: run.problem.flops(),
-        flops_executed: known.map(Figures::executed_flops),
-        bytes_model: known.map(Figures::traffic_bytes),
-        bytes_measured: None,
-        workspace_bytes: figures.map(|figures| figures.workspace_bytes),
-        peak_bytes: figures.map(|figures| figures.peak_bytes),
-        allocated_bytes: measurement.map(|measurement| measurement.allocated_bytes),
-        dram_ceiling_bytes_per_s: run.ceilings.map(|ceilings| ceilings.dram_bytes_per_s),
-        largest_error: measurement.and_then(|measurement| measurement.largest_error),
-        effective_flops_per_s: run.flops_per_s(),
-        engine: measurement.and_then(Measurement::engines),
-        zero_share: figures.and_then(|figures| figures.zero_share),
-        workspace_limit_bytes: run.workspace_limit,
-    }
+pub fn print(session: &Session, format: Format) -> Result<(), Failure> {
+    let for_people =
+        || Vec::from_iter(table::groups(&session.runs).map(of_problem).chain(of_suites(session))).join("\n");
+    Ok(output::print(format, &table::rows(&session.runs, format == Format::Json), for_people)?)
 }
 
 /// The runs of one problem on one device.
-fn table(runs: &[Run]) -> String {
+fn of_problem(runs: &[Run]) -> String {
+    let (fastest, is_counted) =
+        (by_speed(runs).first().copied(), runs.iter().any(|run| run.counted().is_some()));
     let cells = |run: &Run| {
-        let row = row(run, Format::Table);
-        let figures = [
-            row.time_us.map(units::time),
-            row.effective_flops_per_s.map(|rate| units::rate(rate, "FLOP")),
-            row.flops_executed.map(|flops| units::count(flops as f64, "FLOP")),
-            row.bytes_model.map(units::bytes),
-            row.workspace_bytes.map(units::bytes),
-            row.peak_bytes.map(units::bytes),
-            row.error.map(|error| format!("{error:.1e}")),
-            row.largest_error.map(|error| format!("{error:.1e}")),
+        let (figures, measurement) = (run.figures.as_ref(), run.measurement.as_ref());
+        let known = figures.filter(|figures| figures.is_known());
+        let standing =
+            fastest.and_then(|fastest| Some((std::ptr::eq(fastest, run), Ratio::of(run, fastest)?)));
+        let cells = [
+            run.time_us().map(units::time),
+            measurement.and_then(|of| noise(&of.samples_us)).map(|noise| format!("{:.1}%", 100.0 * noise)),
+            standing.map(|(is_fastest, ratio)| match ratio.outcome() {
+                _ if is_fastest => "fastest".to_owned(),
+                Outcome::Slower => format!("{}× slower", units::figure(ratio.estimate)),
+                outcome => outcome.name().to_owned(),
+            }),
+            run.flops_per_s().map(|rate| units::rate(rate, "FLOP")),
+            known.map(|figures| units::count(figures.executed_flops() as f64, "FLOP")),
+            known.map(Figures::traffic_bytes).map(units::bytes),
+            run.counted().map(|counted| units::bytes(counted.dram())),
+            figures.map(|figures| units::bytes(figures.workspace_bytes)),
+            figures.map(|figures| units::bytes(figures.peak_bytes)),
+            measurement.and_then(|of| of.error).map(|error| format!("{error:.1e}")),
+            measurement.and_then(|of| of.largest_error).map(|error| format!("{error:.1e}")),
         ];
-        let detail = row.engine.or_else(|| run.figures.as_ref()?.zeros_remark());
-        let remark = row.reason.or(run.caveat()).or(detail.as_deref());
-        let status = remark.map_or(row.status.to_owned(), |remark| format!("{}: {remark}", row.status));
-        let figures = figures.map(|figure| figure.unwrap_or_else(|| "-".into()));
-        [run.selection.to_string()].into_iter().chain(figures).chain([status]).collect()
+        [run.selection.to_string()]
+            .into_iter()
+            .chain(cells.map(|cell| cell.unwrap_or("-".into())))
+            .chain([status(run)])
+            .collect()
     };
-    let Run { problem, device, cache, .. } = &runs[0];
-    let headings = [
-        "algorithm", "time", "effective", "executed", "modelled traffic", "workspace", "peak memory",
-        "error", "largest", "",
+    let mut headings = vec![
+        "algorithm", "time", "±", "standing", "effective", "executed", "modelled traffic", "measured",
+        "workspace", "peak memory", "error", "largest", "",
     ];
-    format!(
-        "{problem}  ({}, {} cache)\n{}",
-        device.name,
-        cache.name(),
-        output::table(&headings, runs.iter().map(cells).collect())
-    )
+    let mut rows: Vec<Vec<String>> = runs.iter().map(cells).collect();
+    if let Some(column) = headings.iter().position(|&heading| heading == "measured").filter(|_| !is_counted) {
+        headings.remove(column);
+        rows.iter_mut().for_each(|row| drop(row.remove(column)));
+    }
+    let Run { problem, device, cache, .. } = &runs[0];
+    format!("{problem}  ({}, {} cache)\n{}", device.name, cache.name(), output::table(&headings, rows))
+}
+
+fn status(run: &Run) -> String {
+    let measurement = run.measurement.as_ref();
+    let remarks = [
+        run.status.reason().or(run.caveat()).map(str::to_owned),
+        measurement.and_then(|measurement| measurement.engines()),
+        measurement.and(run.figures.as_ref()).and_then(Figures::zeros_remark),
+        measurement
+            .filter(|_| run.fits_in_cache())
+            .map(|_| format!("fits in {}", if run.device.gpu().is_some() { "L2" } else { "cache" })),
+        measurement.and_then(|measurement| measurement.throttling_remark()),
+    ];
+    match Vec::from_iter(remarks.into_iter().flatten()).join("; ").as_str() {
+        "" => run.status.name().to_owned(),
+        remarks => format!("{}: {remarks}", run.status.name()),
+    }
+}
+
+/// Each suite's layers and total, on each device.
+fn of_suites(session: &Session) -> Vec<String> {
+    let (runs, suites) = (Runs::of(session.runs.clone()), &session.desk.compare.suites);
+    let (mut tables, mut totals) = (Vec::new(), Vec::new());
+    for device in runs.devices() {
+        let Some(run) = session.runs.iter().rfind(|run| run.device == *device) else { continue };
+        for network in
+            suites.iter().map(|suite| runs.on(device, run.cache, run.workspace_limit).network(suite))
+        {
+            tables.push(format!("{}  ({})\n{}", network.name, device.name, of_network(&network)));
+            totals.push(vec![format!("{}  ({})", network.name, device.name), network.total_in_words()]);
+        }
+    }
+    tables.extend(
+        (!totals.is_empty()).then(|| format!("{CAVEAT}\n{}", output::table(&["suite", "total"], totals))),
+    );
+    tables
+}
+
+fn of_network(network: &Network<'_>) -> String {
+    let rows = network.layers.iter().map(|layer| {
+        let best = layer.runs.first().zip(layer.total_us()).map(|(run, all_us)| {
+            let share = format!("{:.1}%", 100.0 * all_us / network.total_us());
+            [run.asked().to_string(), units::time(all_us / layer.count as f64), units::time(all_us), share]
+        });
+        [layer.title(), layer.count.to_string()]
+            .into_iter()
+            .chain(best.unwrap_or(["-"; 4].map(str::to_owned)))
+            .collect()
+    });
+    output::table(&["layer", "count", "best", "each", "all", "share"], rows.collect())
 }

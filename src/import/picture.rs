@@ -22,7 +22,24 @@ pub fn open(path: &Path) -> Result<Tensor, FileError> {
     decode(BufReader::new(file)).map_err(|cause| FileError::reading(path, cause))
 }
 
-fn decode(mut bytes: impl BufRead + Seek) -> Result<Tensor, String> {
+/// Whether a file begins as a picture does.
+pub fn is_picture(start: &[u8]) -> bool {
+    image::guess_format(start).is_ok_and(|format| format.reading_enabled())
+}
+
+/// Refuses a picture that is too large, from its header.
+pub fn check(path: &Path) -> Result<(), FileError> {
+    let header = ImageReader::open(path).and_then(ImageReader::with_guessed_format);
+    let size = header.map_err(|error| FileError::reading(path, error))?.into_dimensions();
+    size.map_or(Ok(()), check_size).map_err(|cause| FileError::reading(path, cause))
+}
+
+/// The file of a picture, for a worker to decode.
+pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
+    check(path).and_then(|()| crate::session::read(path))
+}
+
+pub fn decode(mut bytes: impl BufRead + Seek) -> Result<Tensor, String> {
     let mut reader = ImageReader::new(&mut bytes).with_guessed_format().map_err(|error| error.to_string())?;
     let format = reader.format().filter(ImageFormat::reading_enabled);
     let format = format.ok_or("it is not a PNG, JPEG, TIFF, WebP or BMP picture")?;

@@ -20,14 +20,6 @@ pub struct Options {
     pub input_shapes: Vec<InputShape>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Imported {
-    /// It has at least one layer.
-    pub suite: Suite,
-    /// For each of a model's convolutions that is not in the suite, `'name': reason`.
-    pub skipped: Vec<String>,
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error("there is no suite or file '{name}': {choices}")]
@@ -41,7 +33,7 @@ pub enum OpenError {
 }
 
 /// A built-in name comes before a file, and a file is told by its content.
-pub fn open(name_or_path: &Path, options: &Options) -> Result<Imported, OpenError> {
+pub fn open(name_or_path: &Path, options: &Options) -> Result<Suite, OpenError> {
     if let Some(suite) = Suite::find(name_or_path) {
         return listed(suite, options);
     }
@@ -87,7 +79,7 @@ fn read_text(file: impl Read, path: &Path) -> Result<Suite, OpenError> {
     Err(FileError::reading(path, cause).into())
 }
 
-fn listed(mut suite: Suite, options: &Options) -> Result<Imported, OpenError> {
+fn listed(mut suite: Suite, options: &Options) -> Result<Suite, OpenError> {
     let misfit = |cause: String| OpenError::Misfit { name: suite.name.clone(), cause };
     if !options.input_shapes.is_empty() {
         return Err(misfit("only an ONNX model takes an input shape".into()));
@@ -96,13 +88,13 @@ fn listed(mut suite: Suite, options: &Options) -> Result<Imported, OpenError> {
     for layer in &mut suite.layers {
         layer.problem = variation.of(layer.problem).map_err(|error| misfit(error.to_string()))?[0];
     }
-    Ok(Imported { suite, skipped: Vec::new() })
+    Ok(suite)
 }
 
-fn of_model(name: String, Convolutions { layers, skipped }: Convolutions) -> Result<Imported, String> {
+fn of_model(name: String, Convolutions { layers, skipped }: Convolutions) -> Result<Suite, String> {
     let line = |(name, reason): &(String, String)| format!("'{name}': {reason}");
     if !layers.is_empty() {
-        return Ok(Imported { suite: Suite { name, layers }, skipped: skipped.iter().map(line).collect() });
+        return Ok(Suite { name, layers, skipped: skipped.iter().map(line).collect() });
     }
     if skipped.is_empty() {
         return Err("the model has no convolution".into());

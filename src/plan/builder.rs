@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::diagram::{Diagram, Tiling};
 use super::{Access, Action, Buffer, BufferId, Options, Plan, Role, Step, Unit};
 use crate::device::Device;
 use crate::problem::Problem;
@@ -14,6 +15,7 @@ pub struct PlanBuilder<'a> {
     pub options: &'a Options,
     plan: Plan,
     operands: HashMap<String, BufferId>,
+    tiling: Option<Tiling>,
 }
 
 impl<'a> PlanBuilder<'a> {
@@ -24,14 +26,8 @@ impl<'a> PlanBuilder<'a> {
         options: &'a Options,
         workspace_limit: Option<u64>,
     ) -> Self {
-        let plan = Plan {
-            buffers: Vec::new(),
-            steps: Vec::new(),
-            error_growth: 1.0,
-            multiplications: None,
-            workspace_limit,
-        };
-        let mut builder = Self { problem, device, options, plan, operands: HashMap::new() };
+        let plan = Plan { workspace_limit, ..Plan::new(Vec::new(), Vec::new()) };
+        let mut builder = Self { problem, device, options, plan, operands: HashMap::new(), tiling: None };
         for operand in problem.operands() {
             let (name, elements) = (operand.name.clone(), operand.elements());
             let id = builder.add_buffer(name.clone(), Role::Operand(operand), problem.dtype, elements);
@@ -90,6 +86,16 @@ impl<'a> PlanBuilder<'a> {
 
     pub fn allow_error_growth(&mut self, factor: f64) {
         self.plan.error_growth = self.plan.error_growth.max(factor);
+    }
+
+    /// Offers a step's tiles to the diagram. The first offer stands.
+    pub fn draw_tiles(&mut self, tiling: Tiling) {
+        self.tiling.get_or_insert(tiling);
+    }
+
+    /// Called once a result's steps are planned. The first diagram stands.
+    pub fn draw(&mut self, diagram: Diagram) {
+        self.plan.diagram.get_or_insert(Diagram { tiling: self.tiling.clone(), ..diagram });
     }
 
     /// Builds the first of the variants that keeps within the workspace limit, or else the smallest. If

@@ -31,6 +31,17 @@ impl Plan {
         self.operand_bytes() + self.arena().bytes
     }
 
+    /// For each step, the workspace that is alive during it.
+    pub fn live_bytes(&self) -> Vec<u64> {
+        let mut live = vec![0_u64; self.steps.len()];
+        for (index, buffer) in self.buffers.iter().enumerate() {
+            for step in self.workspace_lifetime(BufferId(index)).into_iter().flatten() {
+                live[step] = live[step].saturating_add(buffer.bytes());
+            }
+        }
+        live
+    }
+
     /// Packs the workspace, largest buffer first, so that only buffers alive together lie apart.
     pub fn arena(&self) -> Arena {
         let mut waiting: Vec<(BufferId, RangeInclusive<usize>)> = (0..self.buffers.len())
@@ -92,6 +103,7 @@ mod tests {
 
         let arena = plan.arena();
         assert_eq!([a, b, c].map(|id| arena.offsets[id.0]), [Some(0), Some(2048), Some(0)]);
+        assert_eq!(plan.live_bytes(), [512, 768, 640, 384].map(|values| 4 * values));
         assert_eq!(plan.peak_bytes(), 4 * (256 + 256 + 1) + 4 * (512 + 256));
     }
 }

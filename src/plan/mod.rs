@@ -3,6 +3,7 @@
 
 mod builder;
 mod constant;
+pub mod diagram;
 mod launch;
 mod ledger;
 pub mod library;
@@ -34,6 +35,8 @@ pub struct Plan {
     pub multiplications: Option<[f64; 2]>,
     /// In bytes, for the arena and for what libraries take beside it.
     pub workspace_limit: Option<u64>,
+    /// Of the pass's first result.
+    pub diagram: Option<diagram::Diagram>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -129,6 +132,17 @@ impl Buffer {
 }
 
 impl Plan {
+    pub fn new(buffers: Vec<Buffer>, steps: Vec<Step>) -> Self {
+        Self {
+            buffers,
+            steps,
+            error_growth: 1.0,
+            multiplications: None,
+            workspace_limit: None,
+            diagram: None,
+        }
+    }
+
     pub fn buffer(&self, id: BufferId) -> &Buffer {
         &self.buffers[id.0]
     }

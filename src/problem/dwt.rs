@@ -19,7 +19,7 @@ impl Default for Dwt {
 }
 
 /// What lies beyond an edge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Mode {
     Zero,
     /// The mirror image, with the edge's value twice.
@@ -39,6 +39,18 @@ impl Mode {
             Self::Symmetric => "symmetric",
             Self::Reflect => "reflect",
             Self::Periodization => "periodization",
+        }
+    }
+
+    /// Which of `count` samples stands at a position, unless a zero does.
+    pub fn sample(self, position: i64, count: usize) -> Option<usize> {
+        let within = |period: usize| position.rem_euclid(period as i64) as usize;
+        match self {
+            Self::Zero => usize::try_from(position).ok().filter(|&sample| sample < count),
+            Self::Symmetric => Some(within(2 * count).min(2 * count - 1 - within(2 * count))),
+            Self::Reflect if count == 1 => Some(0),
+            Self::Reflect => Some(within(2 * count - 2).min(2 * count - 2 - within(2 * count - 2))),
+            Self::Periodization => Some(within(count + count % 2).min(count - 1)),
         }
     }
 }

@@ -2,17 +2,22 @@
 
 mod dwt;
 mod facts;
+mod field;
 mod operands;
 mod parse;
 mod print;
 mod suite;
+mod sweep;
 mod validate;
+mod variation;
 
 pub use dwt::{Band, Dwt, Mode};
 pub use operands::{FilterNames, Operand, OperandKind, gradient_of, names};
 pub use parse::pasted::is_pasted;
 pub use parse::{parse_dtype, parse_layout, parse_mode, parse_pass, parse_wavelet};
-pub use suite::{Layer, Suite, SuiteError, Variation};
+pub use suite::{Layer, Suite, SuiteError};
+pub use sweep::{Range, Sweep};
+pub use variation::Variation;
 
 use crate::tensor::{DType, Layout, Pair, Shape};
 

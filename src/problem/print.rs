@@ -4,7 +4,7 @@ use std::fmt::{Display, Formatter, Result};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Conv, Dwt, Operator, Pass, Problem, WtConv};
+use super::{Conv, Dwt, Operator, Pass, Problem, Wavelet, WtConv};
 use crate::tensor::{DType, Layout, Pair};
 
 impl Display for Problem {
@@ -65,6 +65,18 @@ impl Serialize for Problem {
 impl<'de> Deserialize<'de> for Problem {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+impl Serialize for Wavelet {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Wavelet {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        super::parse_wavelet(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }
 

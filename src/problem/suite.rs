@@ -1,10 +1,11 @@
-//! Named lists of problems, and the ways in which they are varied when they are run.
+//! Named lists of problems.
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::parse::pasted;
-use super::{Pass, Problem, ProblemError};
-use crate::tensor::{DType, Layout};
+use super::{Problem, ProblemError};
 
 const BUILT_IN: [(&str, &str); 9] = [
     ("wtconv", include_str!("../../assets/suites/wtconv.txt")),
@@ -22,14 +23,18 @@ const BUILT_IN: [(&str, &str); 9] = [
 const MOST_COLONS: usize = 32;
 const MOST_LINES: usize = 64;
 
-#[derive(Clone, Debug, PartialEq)]
+/// Sessions store this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Suite {
     pub name: String,
     pub layers: Vec<Layer>,
+    /// For each of a model's convolutions that is not among them, `'name': reason`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
 }
 
 /// One line of a suite: `[name [*count]:] problem [# comment]`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layer {
     pub name: String,
     /// How often it occurs in its network.
@@ -82,7 +87,7 @@ impl Suite {
         if layers.is_empty() {
             return Err(SuiteError::Empty(name.to_owned()));
         }
-        Ok(Self { name: name.to_owned(), layers })
+        Ok(Self { name: name.to_owned(), layers, skipped: Vec::new() })
     }
 }
 
@@ -109,40 +114,6 @@ impl Layer {
 /// PyTorch prints a layer's name in brackets.
 fn unbracketed(name: &str) -> &str {
     name.strip_prefix('(').and_then(|name| name.strip_suffix(')')).unwrap_or(name)
-}
-
-/// An empty list leaves that field of a problem as it is.
-#[derive(Clone, Debug, Default)]
-pub struct Variation {
-    pub batches: Vec<usize>,
-    pub dtypes: Vec<DType>,
-    pub layouts: Vec<Layout>,
-    pub passes: Vec<Pass>,
-}
-
-impl Variation {
-    /// Every combination.
-    pub fn of(&self, problem: Problem) -> Result<Vec<Problem>, ProblemError> {
-        fn vary<T: Copy>(
-            problems: Vec<Problem>,
-            values: &[T],
-            field: fn(&mut Problem) -> &mut T,
-        ) -> Vec<Problem> {
-            let with = |mut problem: Problem, value: &T| {
-                *field(&mut problem) = *value;
-                problem
-            };
-            let varied =
-                problems.iter().flat_map(|&problem| values.iter().map(move |value| with(problem, value)));
-            if values.is_empty() { problems.clone() } else { varied.collect() }
-        }
-        let problems = vary(vec![problem], &self.batches, |problem| &mut problem.input.n);
-        let problems = vary(problems, &self.dtypes, |problem| &mut problem.dtype);
-        let problems = vary(problems, &self.layouts, |problem| &mut problem.layout);
-        let problems = vary(problems, &self.passes, |problem| &mut problem.pass);
-        problems.iter().try_for_each(Problem::validate)?;
-        Ok(problems)
-    }
 }
 
 #[cfg(test)]
@@ -200,18 +171,5 @@ mod tests {
         assert!(error("\r\nwtconv 1x2x8").starts_with("mine, line 2: '1x2x8' is not a shape"));
         assert!(error("a *0: wtconv 1x2x8x8").contains("the count '0'"));
         assert!(error("# nothing").contains("lists no problem"));
-    }
-
-    #[test]
-    fn variations_multiply_and_are_checked() {
-        let problem = "wtconv 9x2x8x8 layout=nhwc".parse().unwrap();
-        let variation =
-            Variation { batches: vec![1, 2], dtypes: vec![DType::F32, DType::F16], ..Default::default() };
-        let varied = variation.of(problem).unwrap();
-        assert_eq!(
-            (varied.len(), varied[3].to_string().as_str()),
-            (4, "wtconv 2x2x8x8 dtype=f16 layout=nhwc")
-        );
-        assert!(Variation { batches: vec![0], ..Default::default() }.of(problem).is_err());
     }
 }

@@ -58,12 +58,7 @@ impl Expected {
         let operands = problem.operands();
         let of_group = |&group: &usize| {
             let offsets = |operand| offsets(problem, operand, group, &images);
-            let given = operands.iter().filter(|operand| !operand.is_result).map(|operand| {
-                let noise = inputs::noise(operand, seed);
-                let values = offsets(operand).map(|offset| f64::from(problem.dtype.round(noise.at(offset))));
-                (operand.name.clone(), values.collect())
-            });
-            let mut results = reference::evaluate(&part, &given.collect::<Exact>());
+            let mut results = reference::evaluate(&part, &given_to_group(problem, group, &images, seed));
             let placed = operands.iter().filter_map(|operand| {
                 Some((
                     &operand.name,
@@ -81,13 +76,40 @@ impl Expected {
     }
 }
 
+/// The first image's first channel of an activation, given or computed, unless that would take seconds.
+pub fn first_plane(problem: &Problem, name: &str, seed: u64) -> Option<Vec<f64>> {
+    let operand = problem.operands().into_iter().find(|operand| operand.name == name)?;
+    let (pixels, given) = (operand.shape().pixels(), |name: &str| reader(problem, name, seed));
+    if !operand.is_result {
+        return Some((0..pixels).map(given(name)).collect());
+    }
+    if let Some(value) = reference::single_values(problem, &operand, given) {
+        let is_affordable = problem.terms(&operand).saturating_mul(pixels as u64) <= PLANES_FLOPS;
+        return is_affordable.then(|| (0..pixels).into_par_iter().map(&value).collect());
+    }
+    let part = Some(problem.one_group(1)).filter(|part| part.flops() <= PLANES_FLOPS)?;
+    reference::evaluate(&part, &given_to_group(problem, 0, &[0], seed)).remove(name)
+}
+
+fn given_to_group(problem: &Problem, group: usize, images: &[usize], seed: u64) -> Exact {
+    let given = problem.operands().into_iter().filter(|operand| !operand.is_result).map(|operand| {
+        let noise = inputs::noise(&operand, seed);
+        let value = |offset| f64::from(problem.dtype.round(noise.at(offset)));
+        (operand.name.clone(), offsets(problem, &operand, group, images).map(value).collect())
+    });
+    given.collect()
+}
+
+/// Reads a given operand by the index in PyTorch's order.
+fn reader(problem: &Problem, name: &str, seed: u64) -> impl Fn(usize) -> f64 + Sync + use<> {
+    let operand = problem.operands().into_iter().find(|operand| operand.name == name);
+    let (operand, Problem { dtype, layout, .. }) = (operand.expect("the pass is given it"), *problem);
+    let noise = inputs::noise(&operand, seed);
+    move |index| f64::from(dtype.round(noise.at(operand.offset(layout, index))))
+}
+
 fn single_values(problem: &Problem, seed: u64) -> Option<BTreeMap<String, Vec<(usize, f64)>>> {
-    let operands = problem.operands();
-    let given = |name: &str| {
-        let operand = operands.iter().find(|operand| operand.name == name).expect("the pass is given it");
-        let noise = inputs::noise(operand, seed);
-        move |index| f64::from(problem.dtype.round(noise.at(operand.offset(problem.layout, index))))
-    };
+    let (operands, given) = (problem.operands(), |name: &str| reader(problem, name, seed));
     let of_result = |result: &Operand| {
         let value = reference::single_values(problem, result, given)?;
         let count =

@@ -2,9 +2,16 @@
 
 mod apply;
 mod ceilings;
+mod contest;
+mod error_map;
 pub mod expected;
+mod figures;
 pub mod inputs;
+mod measurement;
 mod run;
+mod settings;
+pub mod statistics;
+pub mod study;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -12,7 +19,13 @@ mod tuner;
 pub mod verify;
 
 pub use apply::apply;
-pub use run::{Figures, Measurement, Run, Settings, Status, StepFigures, quantile};
+pub use contest::Update;
+pub use error_map::ErrorMap;
+pub use figures::{Figures, StepFigures};
+pub use measurement::{Clocks, Counters, Measurement};
+pub use run::{Run, Status};
+pub use settings::{Job, Settings};
+pub use statistics::quantile;
 
 use expected::Expected;
 
@@ -26,27 +39,33 @@ use crate::units;
 
 const CEILING_MEASUREMENTS: usize = 3;
 
+/// Hears what is being done, and returns [`BackendError::Cancelled`] to end it.
+type Progress<'a> = dyn FnMut(String) -> Result<(), BackendError> + 'a;
+
 pub struct Profiler {
     backend: Box<dyn Backend>,
     cache: Cache,
     ceilings: Option<Ceilings>,
     /// The last problem's, which the next algorithm is likely to need too.
     expected: Option<Expected>,
-    has_faulted: bool,
 }
 
 impl Profiler {
     pub fn new(backend: Box<dyn Backend>, cache: Cache) -> Self {
-        Self { backend, cache, ceilings: None, expected: None, has_faulted: false }
+        Self { backend, cache, ceilings: None, expected: None }
     }
 
     pub fn device(&self) -> &Device {
         self.backend.device()
     }
 
-    /// Whether the device can no longer be used from this process.
-    pub fn has_faulted(&self) -> bool {
-        self.has_faulted
+    pub fn backend(&self) -> &dyn Backend {
+        self.backend.as_ref()
+    }
+
+    /// On a GPU, counts a micro-kernel's bytes, to find out whether that can be done.
+    pub fn check_counters(&self) -> Result<(), BackendError> {
+        ceilings::check_counters(self.backend.as_ref())
     }
 
     /// The remembered ceilings. A busy device gives low ones, so they are the best of its first few uses.
@@ -73,90 +92,22 @@ impl Profiler {
         Ok(*self.ceilings.insert(best))
     }
 
-    pub fn run(
-        &mut self,
-        problem: &Problem,
-        selection: &Selection,
-        settings: &Settings,
-        progress: &mut dyn FnMut(String),
-    ) -> Run {
-        let mut run = Run::unmeasured(problem, selection, self.device(), settings, Status::Ok);
-        run.ceilings = self.ceilings().ok();
-        if let Err(error) = self.complete(&mut run, settings, progress) {
-            self.has_faulted |= matches!(error, BackendError::Fault(_));
-            run.status = match error {
-                BackendError::Unsupported(reason) => Status::Unsupported(reason),
-                _ => Status::Failed(error.to_string()),
-            };
-        }
-        run
+    #[cfg(test)]
+    pub fn run(&mut self, problem: &Problem, selection: &Selection, settings: &Settings) -> Run {
+        self.run_all(&Job { problem: *problem, selections: vec![selection.clone()], settings: *settings })
+            .remove(0)
     }
 
-    fn complete(
-        &mut self,
-        run: &mut Run,
-        settings: &Settings,
-        progress: &mut dyn FnMut(String),
-    ) -> Result<(), BackendError> {
-        let winner = self.tuned(&run.problem, &run.selection, settings, progress)?;
-        run.tuned = winner
-            .options
-            .0
-            .keys()
-            .filter(|name| !run.selection.options.0.contains_key(*name))
-            .cloned()
-            .collect();
-        run.selection = winner;
-        let plan = match run.selection.plan_within(&run.problem, self.device(), settings.workspace_limit) {
-            Ok(plan) => plan,
-            Err(unsupported) => {
-                run.status = Status::Unsupported(unsupported.0);
-                return Ok(());
+    #[cfg(test)]
+    pub fn run_all(&mut self, job: &Job) -> Vec<Run> {
+        let mut runs = std::collections::BTreeMap::new();
+        let _ = self.measure(job, &mut |update| {
+            if let Update::Settled(number, run) = update {
+                runs.insert(number, *run);
             }
-        };
-        run.figures = Some(Figures::of(&plan));
-        check_memory(self.backend.as_ref(), &plan)?;
-
-        progress("computing the reference".into());
-        let expected =
-            match self.expected.take().filter(|last| (last.problem, last.seed) == (run.problem, run.seed)) {
-                Some(last) => last,
-                None => Expected::compute(&run.problem, run.seed)?,
-            };
-        let expected = self.expected.insert(expected);
-
-        progress(
-            if self.backend.device().gpu().is_some() { "compiling and verifying" } else { "verifying" }
-                .into(),
-        );
-        let (mut loaded, steps) = (self.backend.load(&plan)?, plan.steps.len());
-        inputs::fill(loaded.as_mut(), &plan, run.seed)?;
-        loaded.execute(0..steps, settings.cache)?;
-        let verdict = verify::verify(loaded.as_ref(), &plan, expected)?;
-
-        progress("timing".into());
-        let samples_us = timing::sample(loaded.as_mut(), steps, settings)?;
-        let step_times_us = match steps {
-            1 => quantile(&samples_us, 0.5).into_iter().collect(),
-            _ => timing::step_medians(loaded.as_mut(), steps, settings)?,
-        };
-        run.status = verdict.fault.map_or(Status::Ok, Status::Wrong);
-        let libraries: Vec<_> = (0..steps).filter_map(|step| loaded.library_report(step)).collect();
-        if let Some(figures) = &mut run.figures {
-            let bytes = libraries.iter().map(|library| library.workspace_bytes).max().unwrap_or(0);
-            figures.workspace_bytes += bytes;
-            figures.peak_bytes += bytes;
-        }
-        run.measurement = Some(Measurement {
-            samples_us,
-            error: verdict.error,
-            largest_error: verdict.largest_error,
-            allocated_bytes: loaded.allocated_bytes(),
-            step_times_us,
-            kernels: (0..steps).filter_map(|step| loaded.kernel_report(step)).collect(),
-            libraries,
+            Ok(())
         });
-        Ok(())
+        runs.into_values().collect()
     }
 
     /// The winner of a search if one is asked for, or else of an earlier one, or else `asked`.
@@ -165,7 +116,7 @@ impl Profiler {
         problem: &Problem,
         asked: &Selection,
         settings: &Settings,
-        progress: &mut dyn FnMut(String),
+        progress: &mut Progress<'_>,
     ) -> Result<Selection, BackendError> {
         let limit = settings.workspace_limit.map_or(String::new(), |bytes| format!(" {bytes}"));
         let key = format!("{:?} {problem} {asked} {}{limit}", self.device(), settings.cache.name());

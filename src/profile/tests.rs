@@ -67,7 +67,7 @@ impl Backend for FewerThreadsAreFaster {
     }
 
     fn load<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn LoadedPlan + 'a>, BackendError> {
-        Ok(Box::new(Timed(threads(plan) as f64 * self.1)))
+        Ok(Box::new(Timed(Box::new(|| threads(plan) as f64 * self.1))))
     }
 }
 
@@ -75,9 +75,9 @@ fn threads(plan: &Plan) -> usize {
     plan.launches().next().unwrap().threads
 }
 
-struct Timed(f64);
+struct Timed<'a>(Box<dyn Fn() -> f64 + 'a>);
 
-impl LoadedPlan for Timed {
+impl LoadedPlan for Timed<'_> {
     fn fill(&mut self, _: BufferId, _: Noise) -> Result<(), BackendError> {
         Ok(())
     }
@@ -91,7 +91,7 @@ impl LoadedPlan for Timed {
     }
 
     fn execute(&mut self, _: Range<usize>, _: CacheState) -> Result<f64, BackendError> {
-        Ok(self.0)
+        Ok(self.0())
     }
 
     fn overrun_buffer(&self) -> Result<Option<String>, BackendError> {
@@ -127,7 +127,6 @@ fn the_tuner_keeps_set_options_and_its_winner_is_remembered_and_verified() {
             &problem,
             &selection.parse().unwrap(),
             &Settings { tuning_budget_s, ..Settings::default() },
-            &mut drop,
         )
     };
     let default = run(examples::h100(), "wt-onepass:rows=4", None);
@@ -146,12 +145,7 @@ fn gradients_that_cancel_by_chance_are_not_called_wrong() {
     let mut profiler = Profiler::new(Box::new(CpuBackend::new()), Cache::default());
     let mut run = |problem: &str, seed| {
         let settings = Settings { seed, cache: CacheState::Warm, ..Settings::default() };
-        profiler.run(
-            &problem.parse().unwrap(),
-            &Selection::with_defaults("wt-reference"),
-            &settings,
-            &mut drop,
-        )
+        profiler.run(&problem.parse().unwrap(), &Selection::with_defaults("wt-reference"), &settings)
     };
     for seed in 0..40 {
         assert_eq!(run("wtconv 1x1x14x14 levels=5 dtype=bf16 pass=wgrad", seed).status, Status::Ok);
@@ -160,4 +154,65 @@ fn gradients_that_cancel_by_chance_are_not_called_wrong() {
     assert_eq!(run(few_taps, 0).status, Status::Ok);
     assert!(run("wtconv 1x2x3x3 levels=6 wavelet=coif3 dtype=f16 pass=wgrad", 0).caveat().is_some());
     assert!(run("wtconv 1x2x30x30 dtype=f16", 0).caveat().is_none());
+}
+
+/// Plans as an H100 whose clock drifts and is sometimes throttled. Plans with 64 threads are slower by a factor.
+struct Drifting(Device, f64, std::cell::Cell<usize>);
+
+impl Backend for Drifting {
+    fn device(&self) -> &Device {
+        &self.0
+    }
+
+    fn free_bytes(&self) -> Result<u64, BackendError> {
+        Ok(u64::MAX)
+    }
+
+    fn load<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn LoadedPlan + 'a>, BackendError> {
+        let factor = if threads(plan) == 64 { self.1 } else { 1.0 };
+        Ok(Box::new(Timed(Box::new(move || {
+            let tick = self.2.replace(self.2.get() + 1);
+            factor
+                * (100.0
+                    + tick as f64 / 4.0
+                    + f64::from(Noise { key: 1, centre: 0.0, amplitude: 2.0 }.at(tick)))
+        }))))
+    }
+
+    fn clocks(&self) -> Option<crate::backend::ClockReading> {
+        let throttling = self.2.get().is_multiple_of(5).then_some("heat");
+        Some(crate::backend::ClockReading {
+            multiprocessor_mhz: if throttling.is_some() { 900 } else { 1980 },
+            memory_mhz: 2619,
+            throttling,
+        })
+    }
+}
+
+#[test]
+fn turns_tell_a_tenth_from_a_drift_and_throttled_samples_are_kept() {
+    let runs = |slowness| {
+        let selections =
+            ["wt-onepass:threads=256", "wt-onepass:threads=64"].map(|text| text.parse().unwrap()).into();
+        let job = Job {
+            problem: "wtconv 8x64x128x128".parse().unwrap(),
+            selections,
+            settings: Settings { sampling_budget_s: 1e3, ..Settings::default() },
+        };
+        let runs = Profiler::new(Box::new(Drifting(examples::h100(), slowness, 0.into())), Cache::default())
+            .run_all(&job);
+        Vec::from_iter(runs.into_iter().map(|run| Run { status: Status::Ok, ..run }))
+    };
+    let outcome = |runs: &[Run]| statistics::Ratio::of(&runs[1], &runs[0]).unwrap().outcome().name();
+    assert_eq!([outcome(&runs(1.0)), outcome(&runs(1.1))], ["same", "slower"]);
+    let measurement = runs(1.0).remove(0).measurement.unwrap();
+    assert_eq!(measurement.throttling_remark().unwrap(), "40 of 200 samples were throttled by heat");
+    assert_eq!(measurement.clocks.unwrap().multiprocessor_mhz, [900, 1980]);
+}
+
+#[test]
+fn the_map_shows_where_an_error_lies() {
+    let map = verdict_after("wtconv 1x1x4x32", |output| output[32 + 31] += 1.0).map.unwrap();
+    assert_eq!(map.rows, ["0".repeat(16), "0".repeat(15) + "9", "0".repeat(16), "0".repeat(16)]);
+    assert!((map.worst - 0.5_f64.sqrt()).abs() < 1e-5);
 }

@@ -1,28 +1,68 @@
-//! Taking samples of a loaded plan's time.
+//! Taking samples of loaded plans' times.
 
 use std::time::Instant;
 
-use super::{Settings, quantile};
-use crate::backend::{BackendError, LoadedPlan};
+use super::statistics::{noise, quantile};
+use super::{Clocks, Progress, Settings};
+use crate::backend::{Backend, BackendError, CacheState, LoadedPlan};
 
-const LEAST_SAMPLES: usize = 5;
-const MOST_SAMPLES: usize = 25;
+/// The fewest that give an interval, and the fewest whose interval may end the sampling.
+const LEAST_ROUNDS: usize = 6;
+const CONVINCING_ROUNDS: usize = 15;
+const MOST_ROUNDS: usize = 200;
 const MOST_STEP_ROUNDS: usize = 5;
+/// A plan is warm when this many times in a row are within this share of each other.
+const STABLE: (usize, f64) = (3, 0.05);
 
-/// Times of the whole pipeline, which must have been executed once before.
-pub fn sample(
+/// Executes a plan until its time is stable or a quarter of the budget is spent, and returns the last times.
+pub fn warm_up(
     loaded: &mut dyn LoadedPlan,
     steps: usize,
     settings: &Settings,
 ) -> Result<Vec<f64>, BackendError> {
-    let start = Instant::now();
-    let mut samples = Vec::new();
-    while samples.len() < LEAST_SAMPLES
-        || (samples.len() < MOST_SAMPLES && start.elapsed().as_secs_f64() < settings.sampling_budget_s)
-    {
-        samples.push(loaded.execute(0..steps, settings.cache)?);
+    let (start, mut times) = (Instant::now(), Vec::new());
+    for _ in 0..MOST_ROUNDS {
+        times.drain(..times.len().saturating_sub(STABLE.0 - 1));
+        times.push(loaded.execute(0..steps, settings.cache)?);
+        let is_stable = times.iter().all(|a| times.iter().all(|b| a / b <= 1.0 + STABLE.1));
+        if (is_stable && times.len() == STABLE.0)
+            || start.elapsed().as_secs_f64() >= settings.sampling_budget_s / 4.0
+        {
+            break;
+        }
     }
-    Ok(samples)
+    Ok(times)
+}
+
+/// Times the plans, given with their numbers of steps, in rounds: whatever drifts is then shared by all.
+pub fn in_rounds(
+    backend: &dyn Backend,
+    plans: &mut [(&mut dyn LoadedPlan, usize)],
+    settings: &Settings,
+    progress: &mut Progress<'_>,
+) -> Result<(Vec<Vec<f64>>, Option<Clocks>), BackendError> {
+    let (start, count) = (Instant::now(), plans.len());
+    let (mut samples, mut readings) = (vec![Vec::new(); count], Vec::new());
+    for round in 1..=MOST_ROUNDS {
+        progress("timing".into())?;
+        // Each round begins with another plan, so that none always has the same place.
+        for index in (0..count).map(|turn| (turn + round) % count) {
+            let (loaded, steps) = &mut plans[index];
+            if settings.cache == CacheState::Warm && count > 1 {
+                loaded.execute(0..*steps, settings.cache)?;
+            }
+            samples[index].push(loaded.execute(0..*steps, settings.cache)?);
+        }
+        readings.push(backend.clocks());
+        let is_quiet =
+            |samples: &Vec<f64>| noise(samples).is_some_and(|noise| noise <= settings.noise_target);
+        let is_late = start.elapsed().as_secs_f64() >= settings.sampling_budget_s * count as f64;
+        if (round >= LEAST_ROUNDS && is_late) || (round >= CONVINCING_ROUNDS && samples.iter().all(is_quiet))
+        {
+            break;
+        }
+    }
+    Ok((samples, Clocks::of(&readings)))
 }
 
 /// The median of each step on its own. They run in order, so that each finds its true inputs.
@@ -37,7 +77,7 @@ pub fn step_medians(
         for (step, samples) in samples.iter_mut().enumerate() {
             samples.push(loaded.execute(step..step + 1, settings.cache)?);
         }
-        if start.elapsed().as_secs_f64() >= settings.sampling_budget_s / 2.0 {
+        if start.elapsed().as_secs_f64() >= settings.sampling_budget_s / 4.0 {
             break;
         }
     }

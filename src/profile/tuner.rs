@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use super::{Settings, check_memory, inputs, quantile, timing};
+use super::{Progress, Settings, check_memory, inputs, quantile, timing};
 use crate::algorithms::{self, Selection};
 use crate::backend::{Backend, BackendError};
 use crate::plan::{OptionSpec, Plan};
@@ -20,7 +20,7 @@ pub fn search(
     start: &Selection,
     settings: &Settings,
     budget_s: f64,
-    progress: &mut dyn FnMut(String),
+    progress: &mut Progress<'_>,
 ) -> Result<Selection, BackendError> {
     let began = Instant::now();
     let is_late = || began.elapsed().as_secs_f64() >= budget_s;
@@ -49,7 +49,7 @@ pub fn search(
         if batch.is_empty() {
             break;
         }
-        progress(format!("tuning, {} candidates so far", tried.len()));
+        progress(format!("tuning, {} candidates so far", tried.len()))?;
         backend.prepare(&batch.iter().map(|(_, plan)| plan).collect::<Vec<_>>());
         for (selection, plan) in batch {
             match time_us(backend, &plan, &brief) {
@@ -72,7 +72,9 @@ fn time_us(backend: &dyn Backend, plan: &Plan, settings: &Settings) -> Result<f6
     let mut loaded = backend.load(plan)?;
     inputs::fill(loaded.as_mut(), plan, settings.seed)?;
     loaded.execute(0..plan.steps.len(), settings.cache)?;
-    Ok(quantile(&timing::sample(loaded.as_mut(), plan.steps.len(), settings)?, 0.5).unwrap_or(f64::INFINITY))
+    let (samples, _) =
+        timing::in_rounds(backend, &mut [(loaded.as_mut(), plan.steps.len())], settings, &mut |_| Ok(()))?;
+    Ok(quantile(&samples[0], 0.5).unwrap_or(f64::INFINITY))
 }
 
 struct Frontier {

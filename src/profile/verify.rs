@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::ErrorMap;
 use super::expected::Expected;
 use crate::backend::{BackendError, LoadedPlan};
 use crate::plan::{BufferId, Plan};
@@ -17,13 +18,15 @@ pub struct Verdict {
     pub error: Option<f64>,
     /// The greatest distance of one checked value from the reference's.
     pub largest_error: Option<f64>,
+    /// Of the worst result that has planes.
+    pub map: Option<ErrorMap>,
     /// Why the run is wrong, if it is.
     pub fault: Option<String>,
 }
 
 pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Result<Verdict, BackendError> {
     let fault = loaded.overrun_buffer()?.map(|name| format!("wrote outside {name}"));
-    let mut verdict = Verdict { error: Some(0.0), largest_error: Some(0.0), fault };
+    let mut verdict = Verdict { error: Some(0.0), largest_error: Some(0.0), map: None, fault };
     let problem = &expected.problem;
     let largest_band =
         matches!(problem.operator, Operator::Dwt(_)).then(|| expected.largest_root_mean_square());
@@ -36,13 +39,18 @@ pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Resu
                 comparison.not_finite,
                 operand.elements()
             );
-            return Ok(Verdict { error: None, largest_error: None, fault: Some(fault) });
+            return Ok(Verdict { error: None, largest_error: None, map: None, fault: Some(fault) });
         }
-        let error = comparison.distance / comparison.norm.max(f64::MIN_POSITIVE);
+        let error = norm(&comparison.errors) / norm(wanted).max(f64::MIN_POSITIVE);
         // Taps that meet only padding have a gradient of exactly zero, and do not count.
         let checked = wanted.iter().filter(|(_, exact)| *exact != 0.0).count().max(1);
-        verdict.largest_error = verdict.largest_error.map(|largest| largest.max(comparison.largest));
-        let allowed = tolerance(plan, problem, operand, checked, comparison.norm, largest_band);
+        verdict.largest_error = verdict
+            .largest_error
+            .map(|largest| comparison.errors.iter().fold(largest, |largest, (_, error)| error.max(largest)));
+        let allowed = tolerance(plan, problem, operand, checked, norm(wanted), largest_band);
+        if verdict.map.is_none() || verdict.error < Some(error) {
+            verdict.map = ErrorMap::of(operand, problem.layout, &comparison.errors).or(verdict.map);
+        }
         verdict.error = verdict.error.map(|worst| worst.max(error)).filter(|error| error.is_finite());
         if error > allowed {
             verdict
@@ -56,9 +64,8 @@ pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Resu
 struct Comparison {
     /// Among all the values, and not only the expected ones.
     not_finite: usize,
-    distance: f64,
-    largest: f64,
-    norm: f64,
+    /// At each expected position.
+    errors: Vec<(usize, f64)>,
 }
 
 fn compare(
@@ -67,7 +74,7 @@ fn compare(
     elements: usize,
     mut wanted: &[(usize, f64)],
 ) -> Result<Comparison, BackendError> {
-    let (mut not_finite, mut squared_distance, mut squared_norm, mut largest) = (0, 0.0, 0.0, 0.0);
+    let (mut not_finite, mut errors) = (0, Vec::new());
     for start in (0..elements).step_by(VALUES_PER_READ) {
         let end = elements.min(start + VALUES_PER_READ);
         let values = loaded.read(id, start..end)?;
@@ -75,14 +82,15 @@ fn compare(
         not_finite += values.par_chunks(1 << 16).map(count).sum::<usize>();
         let here;
         (here, wanted) = wanted.split_at(wanted.partition_point(|(offset, _)| *offset < end));
-        for &(offset, exact) in here {
-            let distance = (f64::from(values[offset - start]) - exact).abs();
-            largest = distance.max(largest);
-            squared_distance += distance * distance;
-            squared_norm += exact * exact;
-        }
+        errors.extend(
+            here.iter().map(|&(offset, exact)| (offset, (f64::from(values[offset - start]) - exact).abs())),
+        );
     }
-    Ok(Comparison { not_finite, distance: squared_distance.sqrt(), largest, norm: squared_norm.sqrt() })
+    Ok(Comparison { not_finite, errors })
+}
+
+fn norm(placed: &[(usize, f64)]) -> f64 {
+    placed.iter().map(|(_, value)| value * value).sum::<f64>().sqrt()
 }
 
 pub fn tolerance_of(dtype: DType) -> f64 {

@@ -1,9 +1,16 @@
 //! Saved runs, and what the user was looking at. The file is RON, and begins with its format's version.
 
+pub mod desk;
 mod file;
+mod home;
+mod runs;
 pub mod tensors;
+mod text;
 
-pub use file::{FileError, check_writable, write};
+pub use desk::Desk;
+pub use file::{FileError, check_writable, read, start_of, write};
+pub use home::{Draft, Home};
+pub use runs::{Runs, Shelf, distinct};
 
 use std::path::Path;
 
@@ -31,62 +38,66 @@ pub struct Session {
     pub problem: Option<Problem>,
     /// The algorithms that the window runs; empty means all that apply.
     pub selections: Vec<Selection>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub desk: Desk,
     pub runs: Vec<Run>,
 }
 
 impl Session {
     pub fn new(problem: Option<Problem>, selections: Vec<Selection>, runs: Vec<Run>) -> Self {
-        Self { version: VERSION, problem, selections, runs }
+        Self { version: VERSION, problem, selections, desk: Desk::default(), runs }
     }
 
     /// The built-in suites on an H100.
     pub fn recorded() -> Self {
-        let runs = |text| Self::parse(text).expect("the embedded sessions are valid").runs;
+        let runs = |text| text::parse(text).expect("the embedded sessions are valid").runs;
         Self::new(None, Vec::new(), RECORDED_H100.into_iter().flat_map(runs).collect())
     }
 
+    pub fn is_start_of_one(start: &[u8]) -> bool {
+        text::declared_version(&crate::text::decode(start)).is_some()
+    }
+
+    /// The latest run that is most like what the user was looking at.
+    pub fn shown_run(&self) -> Option<&Run> {
+        let problem = self.problem.or(self.runs.first().map(|run| run.problem));
+        self.runs.iter().max_by_key(|run| {
+            (
+                Some(&run.device.name) == self.desk.device.as_ref(),
+                Some(run.problem) == problem,
+                Some(run.cache) == self.desk.cache,
+            )
+        })
+    }
+
+    pub fn keep_only(&mut self, problem: Problem) {
+        self.problem = Some(problem);
+        self.runs.retain(|run| run.problem == problem);
+        (self.desk.sweeps, self.desk.compare.suites) = Default::default();
+    }
+
     pub fn open(path: &Path) -> Result<Self, FileError> {
-        Self::parse(&crate::text::decode(&file::read(path)?)).map_err(|cause| FileError::reading(path, cause))
+        let bytes = file::read_at_most(path, text::MOST_BYTES)?;
+        text::parse(&crate::text::decode(&bytes)).map_err(|cause| FileError::reading(path, cause))
     }
 
     /// Leaves an older file whole if it fails.
     pub fn save(&self, path: &Path) -> Result<(), FileError> {
-        // One line for each run keeps files small and their differences readable.
-        let style = ron::ser::PrettyConfig::new().depth_limit(2).new_line("\n").separator("");
-        let text =
-            ron::ser::to_string_pretty(self, style).map_err(|error| FileError::writing(path, error))?;
-        file::write(path, (text + "\n").as_bytes())
+        Self::check_replaceable(path)?;
+        file::write(path, text::print(self).map_err(|error| FileError::writing(path, error))?.as_bytes())
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
-        let session: Self = ron::from_str(text).map_err(|error| match declared_version(text) {
-            Some(version) if version != VERSION => wrong_version(version),
-            Some(_) => {
-                format!("it is cut short, damaged or from a later release ({error}); open another copy, or update convscope")
-            }
-            None if text.trim().is_empty() => "it is empty".to_owned(),
-            None => {
-                "it is not a convscope session; `convscope run --save` and the window write those".to_owned()
-            }
-        })?;
-        if session.version != VERSION {
-            return Err(wrong_version(session.version));
-        }
-        match session.runs.iter().zip(1..).find_map(|(run, number)| Some((run.defect()?, number))) {
-            Some((defect, number)) => Err(format!("run {number} is damaged: {defect}")),
-            None => Ok(session),
+    /// A later release's session is never written over.
+    pub fn check_replaceable(path: &Path) -> Result<(), FileError> {
+        match text::declared_version(&crate::text::decode(&file::start_of(path))) {
+            Some(version) if version > VERSION => Err(FileError::writing(path, text::wrong_version(version))),
+            _ => file::check_writable(path),
         }
     }
 }
 
-/// Read on its own, since the rest may be in a form that this version does not know.
-fn declared_version(text: &str) -> Option<u32> {
-    let rest = text.trim_start().strip_prefix('(')?.trim_start().strip_prefix("version")?;
-    rest.trim_start().strip_prefix(':')?.split(',').next()?.trim().parse().ok()
-}
-
-fn wrong_version(version: u32) -> String {
-    format!("its format is version {version} and this convscope reads version {VERSION}: update convscope")
+fn is_default(desk: &Desk) -> bool {
+    *desk == Desk::default()
 }
 
 #[cfg(test)]

@@ -88,7 +88,7 @@ fn prefix_advice(files: &[TensorFile<'_>], problem: &Problem) -> String {
             find(files, &in_layer(prefix, name)).is_some_and(|(_, info)| info.shape == *dims)
         })
     };
-    let names: BTreeSet<String> = files.iter().flat_map(|file| file.header.offset_keys()).collect();
+    let names: BTreeSet<String> = files.iter().flat_map(TensorFile::names).collect();
     let prefixes = names.iter().filter_map(|name| name.strip_suffix(&parameters.first()?.name));
     let fitting: Vec<&str> = prefixes.map(|prefix| prefix.trim_end_matches('.')).filter(fits).collect();
     match fitting[..] {
@@ -108,7 +108,7 @@ trait Source: Read + Seek {}
 impl<T: Read + Seek> Source for T {}
 
 /// A file of which only the header is in memory, since a checkpoint may be far larger than one layer.
-struct TensorFile<'a> {
+pub struct TensorFile<'a> {
     path: &'a Path,
     source: Box<dyn Source>,
     header: Metadata,
@@ -116,7 +116,7 @@ struct TensorFile<'a> {
 }
 
 impl<'a> TensorFile<'a> {
-    fn open(path: &'a Path) -> Result<Self, FileError> {
+    pub fn open(path: &'a Path) -> Result<Self, FileError> {
         let mut source: Box<dyn Source> = match path.is_file() {
             true => Box::new(File::open(path).map_err(|error| FileError::reading(path, error))?),
             // A pipe cannot seek.
@@ -126,6 +126,23 @@ impl<'a> TensorFile<'a> {
             FileError::reading(path, format!("it is not a whole safetensors file ({error})"))
         })?;
         Ok(Self { path, source, header, data_start })
+    }
+
+    pub fn names(&self) -> BTreeSet<String> {
+        self.header.offset_keys().into_iter().collect()
+    }
+
+    pub fn shape(&self, name: &str) -> Option<&[usize]> {
+        self.header.info(name).map(|info| &info.shape[..])
+    }
+
+    pub fn tensor(&mut self, name: &str, dims: &[usize]) -> Result<Vec<f32>, FileError> {
+        match self.header.info(name).filter(|info| info.shape == dims).cloned() {
+            Some(info) => self.values(name, &info),
+            None => {
+                Err(FileError::reading(self.path, format!("it has no tensor '{name}' of the shape {dims:?}")))
+            }
+        }
     }
 
     fn values(&mut self, name: &str, info: &TensorInfo) -> Result<Vec<f32>, FileError> {

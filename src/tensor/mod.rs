@@ -101,6 +101,10 @@ impl Shape {
         self.n * self.c
     }
 
+    pub fn plane(self) -> Pair {
+        Pair { y: self.h, x: self.w }
+    }
+
     pub fn pixels(self) -> usize {
         self.h * self.w
     }
@@ -137,7 +141,7 @@ impl std::fmt::Display for Shape {
 }
 
 /// A vertical and a horizontal count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Pair {
     pub y: usize,
     pub x: usize,
@@ -156,6 +160,11 @@ impl Pair {
 
     pub fn zip(self, other: Self, combine: impl Fn(usize, usize) -> usize) -> Self {
         Self { y: combine(self.y, other.y), x: combine(self.x, other.x) }
+    }
+
+    /// Axis 0 is down, and 1 across.
+    pub fn along(self, axis: usize) -> usize {
+        [self.y, self.x][axis]
     }
 
     pub fn signed(self) -> [i64; 2] {

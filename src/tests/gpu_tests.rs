@@ -80,12 +80,8 @@ fn tensors_and_grids_past_their_usual_limits_are_right() {
         ("conv 1x70000x5x5 out=140000 k=3 groups=70000", &["direct", "im2col", "im2win", "winograd-f2"]),
     ] {
         for selection in selections {
-            let run = profiler.run(
-                &problem.parse().unwrap(),
-                &selection.parse().unwrap(),
-                &Settings::default(),
-                &mut drop,
-            );
+            let run =
+                profiler.run(&problem.parse().unwrap(), &selection.parse().unwrap(), &Settings::default());
             assert_eq!(run.status, Status::Ok, "{problem}, {selection}");
         }
     }
@@ -97,7 +93,7 @@ fn cudnn_names_its_engine_and_keeps_to_its_options() {
     let mut profiler = profiler();
     let mut run = |problem: &str, selection: &str, workspace_limit| {
         let settings = Settings { workspace_limit, ..Settings::default() };
-        let run = profiler.run(&problem.parse().unwrap(), &selection.parse().unwrap(), &settings, &mut drop);
+        let run = profiler.run(&problem.parse().unwrap(), &selection.parse().unwrap(), &settings);
         assert_eq!(run.status, Status::Ok, "{problem}, {selection}");
         let measurement = run.measurement.unwrap();
         (measurement.engines().unwrap(), run.figures.unwrap().workspace_bytes, measurement.error.unwrap())

@@ -3,13 +3,17 @@
 mod cases;
 mod cpu_tests;
 mod dense_tests;
+mod diagram_tests;
 mod gpu_tests;
 mod ledger_tests;
+mod mutation;
 mod nvrtc_tests;
 mod shim;
 mod shim_tests;
 
 use cases::Case;
+pub use diagram_tests::influences;
+pub use mutation::{draw_everything, mutated, seeded};
 
 use crate::backend::{Backend, CacheState};
 use crate::profile::expected::Expected;

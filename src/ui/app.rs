@@ -1,182 +1,194 @@
-//! The window's frame, and what each command does.
+//! The window's frame, and what it does each time that it is drawn.
 
-use std::path::PathBuf;
-
-use egui::{CentralPanel, Context, Panel, ScrollArea, Ui};
+use egui::{CentralPanel, Context, Panel, Rect, ScrollArea, Ui};
 
 use super::files::Files;
+use super::kernel_watch::KernelWatch;
 use super::problem_editor::ProblemEditor;
-use super::roofline::Roofline;
+use super::run_panel::RunPanel;
 use super::run_table::RunTable;
-use super::runner::{Event, Runner};
-use super::state::{Source, State};
-use super::{Command, algorithm_list, bars, run_panel, theme};
-use crate::profile::Settings;
-use crate::session::Session;
-use crate::worker::{Launcher, Target};
+use super::state::{Message, RECORDING, State};
+use super::views::{View, Views, wavelets};
+use super::{Command, algorithm_list, bars, menus, theme, workers_dialog};
+use crate::profile::Job;
+use crate::session::Home;
+use crate::worker::{Event, Launcher, Pool, Target};
 
 pub struct App {
     pub state: State,
-    pub runner: Runner,
+    pub pool: Pool,
     pub files: Files,
-    launcher: Launcher,
-    kernels: Option<PathBuf>,
+    pub views: Views,
+    pub launchers: Vec<Launcher>,
+    /// The text of the dialog for workers, while that is open.
+    pub typed_workers: Option<String>,
+    pub target: Target,
+    /// Where the view was last drawn.
+    pub view_rect: Rect,
+    /// Whether the workers' tasks may have changed.
+    pub has_changed: bool,
+    watch: Option<KernelWatch>,
     editor: ProblemEditor,
-    roofline: Roofline,
+    panel: RunPanel,
     table: RunTable,
+    shows_notes: bool,
 }
 
 impl eframe::App for App {
+    /// This goes on while the window is hidden, and so must a sweep.
+    fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
+        self.follow(context);
+    }
+
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
-        let mut commands = Vec::new();
-        self.lay_out(ui, &mut commands);
-        if self.files.show(ui.ctx(), &mut self.state) {
-            self.runner.stop();
-            self.state.plan();
-        }
-        for command in commands {
-            self.execute(ui.ctx(), command);
-            ui.ctx().request_repaint();
-        }
-        for event in self.runner.poll(ui.ctx()) {
-            self.receive(event);
-            ui.ctx().request_repaint();
-        }
+        let (context, mut commands) = (ui.ctx().clone(), Vec::new());
+        self.controls(ui, &mut commands);
+        // Before the views, so that they follow a dragged field in the same frame.
+        self.execute_all(&context, &mut commands);
+        self.results(ui, &mut commands);
+        workers_dialog::show(&context, &mut self.typed_workers, &mut commands);
+        self.show_dialogs(&context, &mut commands);
+        self.execute_all(&context, &mut commands);
+    }
+
+    fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
+        self.files.recovery.end();
     }
 }
 
 impl App {
-    pub fn new(
-        context: &Context,
-        launcher: Launcher,
-        target: Target,
-        opened: Option<(PathBuf, Session)>,
-    ) -> Self {
-        let mut state = State::new(target.device);
-        if let Some((path, session)) = opened {
-            state.load(path, session);
-            state.plan();
-        }
+    pub fn new(context: &Context, launchers: Vec<Launcher>, target: Target, home: Home) -> Self {
+        std::thread::spawn(|| std::sync::LazyLock::force(&RECORDING));
         Self {
-            state,
-            runner: Runner::start(context, launcher, target.clone()),
-            files: Files::new(),
-            launcher,
-            kernels: target.kernels,
+            state: State::new(target.device),
+            pool: start_pool(context, &launchers, &target),
+            files: Files::new(home),
+            views: Views::default(),
+            view_rect: Rect::ZERO,
+            has_changed: true,
+            watch: target.kernels.clone().map(|folder| KernelWatch::start(context, folder)),
             editor: ProblemEditor::default(),
-            roofline: Roofline::default(),
+            panel: RunPanel::new(target.kernels.as_deref()),
             table: RunTable::default(),
+            shows_notes: false,
+            typed_workers: None,
+            launchers,
+            target,
         }
     }
 
-    fn lay_out(&mut self, ui: &mut Ui, commands: &mut Vec<Command>) {
-        let Self { state, runner, editor, roofline, table, .. } = self;
-        Panel::top("menus").frame(theme::bar(ui)).show(ui, |ui| bars::menus(ui, state, runner, commands));
+    fn controls(&mut self, ui: &mut Ui, commands: &mut Vec<Command>) {
+        let Self { state, pool, files, editor, shows_notes, launchers, .. } = self;
+        Panel::top("menus")
+            .frame(theme::bar(ui))
+            .show(ui, |ui| menus::show(ui, state, pool, launchers, &files.home, commands));
+        bars::banner(ui, state, files.recovery.has_offer(), commands);
         Panel::bottom("status")
             .frame(theme::bar(ui))
-            .show(ui, |ui| bars::status(ui, state, runner, commands));
-        Panel::left("problem").frame(theme::panel(ui)).default_size(276.0).size_range(276.0..=400.0).show(
-            ui,
-            |ui| {
-                ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-                    editor.show(ui, state, commands);
-                    algorithm_list::show(ui, state, commands);
-                });
-            },
-        );
-        Panel::right("run").frame(theme::panel(ui)).default_size(284.0).size_range(260.0..=480.0).show(
-            ui,
-            |ui| {
-                ScrollArea::vertical().auto_shrink(false).show(ui, |ui| run_panel::show(ui, state));
-            },
-        );
-        let heights = 110.0..=(0.6 * ui.available_height()).max(110.0);
-        let runs = Panel::bottom("runs")
-            .frame(theme::bar(ui))
-            .resizable(true)
-            .default_size(184.0)
-            .size_range(heights);
-        runs.show(ui, |ui| table.show(ui, state, commands));
-        CentralPanel::default().frame(theme::view(ui)).show(ui, |ui| roofline.show(ui, state, commands));
+            .show(ui, |ui| bars::status(ui, state, pool, shows_notes, commands));
+        bars::notes(ui.ctx(), state, shows_notes, commands);
+        let left =
+            Panel::left("problem").frame(theme::panel(ui)).default_size(276.0).size_range(276.0..=400.0);
+        side(ui, left, state.view, |ui| {
+            if state.view == View::Wavelets {
+                return wavelets::controls::show(ui, state, commands);
+            }
+            editor.show(ui, state, commands);
+            algorithm_list::show(ui, state, commands);
+        });
     }
 
-    fn receive(&mut self, event: Event) {
+    fn results(&mut self, ui: &mut Ui, commands: &mut Vec<Command>) {
+        let Self { state, views, panel, table, view_rect, launchers, .. } = self;
+        let right = Panel::right("run").frame(theme::panel(ui)).default_size(284.0).size_range(260.0..=480.0);
+        side(ui, right, state.view, |ui| match state.view {
+            View::Wavelets => views.wavelets.band_list(ui, state, commands),
+            _ => panel.show(ui, state, launchers),
+        });
+        if state.view != View::Wavelets {
+            table.show(ui, state, commands);
+        }
+        CentralPanel::default()
+            .frame(theme::view(ui))
+            .show(ui, |ui| *view_rect = views.show(ui, state, commands));
+    }
+
+    fn execute_all(&mut self, context: &Context, commands: &mut Vec<Command>) {
+        if !commands.is_empty() {
+            commands.drain(..).for_each(|command| self.execute(context, command));
+            self.follow(context);
+            context.request_repaint();
+        }
+    }
+
+    /// Takes in what the workers and the background have done, and gives them what is wanted next.
+    fn follow(&mut self, context: &Context) {
+        self.finish_errands(context);
+        self.pool.poll().into_iter().for_each(|event| self.receive(context, event));
+        if self.watch.as_ref().is_some_and(KernelWatch::has_changed) {
+            self.run_again_with_new_kernels();
+        }
+        let state = &mut self.state;
+        self.has_changed |= state.follow_plans(context);
+        self.has_changed |=
+            state.picture.follow(context, (state.view == View::Wavelets).then_some(&state.desk.picture));
+        if !state.is_planning() && std::mem::take(&mut self.has_changed) {
+            self.pool.want(state.tasks());
+            state.glimpses.retain(|run| run.problem == state.problem && !state.queue.is_paused);
+        }
+        self.files.recovery.keep(context, state);
+    }
+
+    fn receive(&mut self, context: &Context, event: Event) {
+        self.has_changed = true;
         match event {
-            Event::Opened(Ok(machine)) => {
-                self.state.set_machine(machine);
-                self.follow_change();
+            Event::Opened(machine) if self.state.machine.is_none() => self.state.set_machine(machine),
+            Event::Opened(_) => {}
+            Event::Lost(cause) if self.pool.is_alive() => {
+                self.state.fail(format!("Going on without {cause}"))
             }
-            Event::Opened(Err(cause)) => self.state.error = Some(format!("Cannot use the device: {cause}")),
-            Event::Finished(run) => self.state.add(*run),
-        }
-    }
-
-    fn execute(&mut self, context: &Context, command: Command) {
-        let state = &mut self.state;
-        match command {
-            Command::Focus(index) => return state.focus = index,
-            Command::DismissError => return state.error = None,
-            Command::File(request) => return self.files.request(context, request),
-            Command::Stop => return self.runner.stop(),
-            Command::Run => return self.run(None),
-            Command::Tune => return self.run(Some(Settings::TUNING_BUDGET_S)),
-            Command::ClearOtherRuns => {
-                let (problem, device) = (state.problem, state.device().cloned());
-                return state
-                    .runs
-                    .retain(|run| run.problem == problem || Some(&run.device) != device.as_ref());
+            Event::Lost(cause) => {
+                self.state.fail(format!("Cannot measure: {cause}. The device menu can try again."));
+                self.state.lose_machine();
             }
-            Command::SetProblem(problem) => state.problem = problem,
-            Command::SetSelection(index, selection) => state.choices[index].selection = selection,
-            Command::SetEnabled(index, is_enabled) => state.choices[index].is_enabled = is_enabled,
-            Command::Revisit(run) => state.revisit(&run),
-            Command::SetCache(cache) => state.cache = cache,
-            Command::SetLive(is_live) => state.is_live = is_live,
-            Command::ViewMachine => self.view(Source::Machine),
-            Command::ViewSaved(device) => self.view(Source::Saved(device)),
-            Command::ViewRecording => self.view(Source::Recording),
-            Command::UseDevice(device) => {
-                state.device_choice = device;
-                self.restart(context, false);
-            }
-            Command::RenewCeilings => self.restart(context, true),
-        }
-        self.state.is_untouched = false;
-        self.follow_change();
-    }
-
-    fn run(&mut self, tuning_budget_s: Option<f64>) {
-        self.state.is_untouched = false;
-        self.runner.want(self.state.jobs(tuning_budget_s, |_| true));
-    }
-
-    fn restart(&mut self, context: &Context, renews_ceilings: bool) {
-        (self.state.machine, self.state.source, self.state.error) = (None, Source::Machine, None);
-        let target =
-            Target { device: self.state.device_choice, kernels: self.kernels.clone(), renews_ceilings };
-        self.runner = Runner::start(context, self.launcher, target);
-    }
-
-    /// Shows another device's runs, on a problem that it has run if this one is not.
-    fn view(&mut self, source: Source) {
-        let state = &mut self.state;
-        state.source = source;
-        if state.shown_runs().all(|run| run.problem != state.problem) {
-            let usual = match state.source {
-                Source::Recording => state.shown_runs().next(),
-                Source::Machine | Source::Saved(_) => state.shown_runs().next_back(),
-            };
-            (state.problem, state.cache) =
-                usual.map_or((state.problem, state.cache), |run| (run.problem, run.cache));
+            Event::Note(text) => self.state.message = Some(Message::Note(text)),
+            Event::Glimpse(run) => self.state.glimpses.push(run.into()),
+            Event::Measured(job, runs) => self.state.finish(&job, runs),
+            Event::Studied(job, outcome) => self.receive_study(context, job, outcome),
         }
     }
 
-    /// Plans at once and, when live, measures what has not been measured.
-    fn follow_change(&mut self) {
-        self.state.plan();
-        let state = &self.state;
-        if state.is_live {
-            self.runner.want(state.jobs(None, |choice| state.run_of(choice).is_none()));
+    fn run_again_with_new_kernels(&mut self) {
+        let selections = Vec::from_iter(self.state.focused().map(|choice| choice.selection.clone()));
+        if self.state.why_not_runnable().is_none() {
+            // A job in hand has read the old sources.
+            self.pool.want(Vec::new());
+            (self.state.queue.asked, self.state.queue.is_paused) =
+                (Some(Job { selections, ..self.state.job(None) }), false);
+            self.has_changed = true;
         }
     }
+
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        let is_studying = self.state.view == View::Wavelets
+            && self.state.picture.is_behind()
+            && !self.state.queue.is_paused;
+        self.pool.activity().is_some()
+            || self.state.is_planning()
+            || is_studying
+            || self.files.is_busy()
+            || self.views.is_behind(self.state.view)
+    }
+}
+
+pub fn start_pool(context: &Context, launchers: &[Launcher], target: &Target) -> Pool {
+    let context = context.clone();
+    Pool::start(launchers, target, move || context.request_repaint()).of_one_device()
+}
+
+fn side(ui: &mut Ui, panel: Panel, view: View, contents: impl FnOnce(&mut Ui)) {
+    panel.show(ui, |ui| {
+        ScrollArea::vertical().id_salt(view == View::Wavelets).auto_shrink(false).show(ui, contents)
+    });
 }

@@ -2,61 +2,50 @@
 
 mod algorithm_list;
 mod app;
+mod background;
 mod bars;
+mod canvas;
+mod command;
+mod execute;
 mod files;
+mod kernel_watch;
+mod menus;
 mod problem_editor;
-mod roofline;
 mod run_panel;
 mod run_table;
-mod runner;
 mod state;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod views;
 mod widgets;
+mod workers_dialog;
 
 use std::path::PathBuf;
 
-use crate::algorithms::Selection;
-use crate::backend::CacheState;
-use crate::device::{Device, DeviceChoice};
-use crate::problem::Problem;
-use crate::profile::Run;
-use crate::session::Session;
-use crate::worker::{Target, Worker};
+use command::Command;
 
-enum Command {
-    SetProblem(Problem),
-    /// By position among the state's choices.
-    SetSelection(usize, Selection),
-    SetEnabled(usize, bool),
-    Focus(usize),
-    /// Brings back a run's problem and options.
-    Revisit(Box<Run>),
-    SetCache(CacheState),
-    SetLive(bool),
-    Run,
-    Tune,
-    Stop,
-    ClearOtherRuns,
-    UseDevice(DeviceChoice),
-    RenewCeilings,
-    ViewMachine,
-    ViewSaved(Device),
-    ViewRecording,
-    File(files::Request),
-    DismissError,
-}
+use crate::import::document::Document;
+use crate::session::Home;
+use crate::worker::{Launcher, Target};
 
 /// Returns when the window is closed.
-pub fn open(target: Target, opened: Option<(PathBuf, Session)>) -> Result<(), String> {
+pub fn open(
+    launchers: Vec<Launcher>,
+    target: Target,
+    opened: Option<(PathBuf, Document)>,
+) -> Result<(), String> {
+    let icon = crate::export::rendered(include_str!("../../assets/icon.svg")).ok();
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("convscope")
+        .with_icon(icon.and_then(|png| eframe::icon_data::from_png_bytes(&png).ok()).unwrap_or_default())
         .with_inner_size([1440.0, 860.0])
-        .with_min_inner_size([1040.0, 600.0]);
-    let create = move |context: &eframe::CreationContext<'_>| {
-        theme::install(&context.egui_ctx);
-        let app = app::App::new(&context.egui_ctx, Worker::CHILD, target, opened);
+        .with_min_inner_size([1200.0, 640.0]);
+    let create = move |creation: &eframe::CreationContext<'_>| {
+        let context = &creation.egui_ctx;
+        theme::install(context);
+        let mut app = app::App::new(context, launchers, target, Home::of_user());
+        opened.into_iter().for_each(|(path, document)| app.open(context, path, document));
         Ok(Box::new(app) as Box<dyn eframe::App>)
     };
     let options = eframe::NativeOptions { viewport, ..Default::default() };

@@ -1,12 +1,17 @@
 //! The problem as a line of text and as fields, each following the other.
 
-use egui::{Align, DragValue, Key, KeyboardShortcut, Layout, Modifiers, TextEdit, Ui};
+use std::sync::LazyLock;
+
+use egui::{Align, Key, KeyboardShortcut, Layout, Modifiers, TextEdit, Ui};
 
 use super::state::State;
-use super::{Command, theme, widgets};
-use crate::problem::{Conv, Dwt, Mode, Operator, Pass, Problem, Suite, Wavelet, WtConv};
+use super::widgets::{self, counts};
+use super::{Command, theme};
+use crate::problem::{Conv, Dwt, Mode, Operator, Pass, Problem, Suite, Wavelet, WtConv, is_pasted};
 use crate::tensor::{DType, Layout as MemoryLayout, Pair};
 use crate::units;
+
+static SUITES: LazyLock<Vec<Suite>> = LazyLock::new(Suite::built_in);
 
 #[derive(Default)]
 pub struct ProblemEditor {
@@ -14,6 +19,8 @@ pub struct ProblemEditor {
     /// The problem that `text` was last made from or read as.
     shown: Option<Problem>,
     error: Option<String>,
+    /// The problem that pasted code was read as.
+    pasted: Option<Problem>,
 }
 
 impl ProblemEditor {
@@ -24,7 +31,13 @@ impl ProblemEditor {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| presets(ui, &mut problem));
         });
         self.text_box(ui, &mut problem);
-        fields(ui, &mut problem);
+        if self.pasted == Some(problem) {
+            widgets::hint(ui, "The pasted layer was read as this problem.");
+        }
+        ui.scope(|ui| {
+            ui.spacing_mut().item_spacing.y = 3.0;
+            fields(ui, &mut problem);
+        });
         if problem != state.problem {
             match problem.validate() {
                 Ok(()) => commands.push(Command::SetProblem(problem)),
@@ -47,12 +60,16 @@ impl ProblemEditor {
         let editor = editor
             .desired_width(f32::INFINITY)
             .return_key(KeyboardShortcut::new(Modifiers::SHIFT, Key::Enter));
-        let response =
-            ui.add(editor).accessible_name("Problem text").on_hover_text("Type a problem and press Enter");
+        let response = ui.add(editor).accessible_name("Problem text").on_hover_text(
+            "Type a problem, or paste a PyTorch layer with its input's shape, and press Enter",
+        );
         if response.lost_focus() || (response.has_focus() && ui.input(|input| input.key_pressed(Key::Enter)))
         {
             match self.text.parse() {
-                Ok(typed) => (*problem, self.shown) = (typed, None),
+                Ok(typed) => {
+                    (*problem, self.shown, self.pasted) =
+                        (typed, None, is_pasted(&self.text).then_some(typed))
+                }
                 Err(error) => self.error = Some(error.to_string()),
             }
         }
@@ -68,12 +85,12 @@ fn presets(ui: &mut Ui, problem: &mut Problem) {
         .show_ui(ui, |ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
             ui.spacing_mut().item_spacing.y = 2.0;
-            for suite in Suite::built_in() {
-                widgets::hint(ui, suite.name);
-                for layer in suite.layers {
+            for suite in SUITES.iter() {
+                widgets::hint(ui, &suite.name);
+                for layer in &suite.layers {
                     let preset =
                         Problem { operator: layer.problem.operator, input: layer.problem.input, ..*problem };
-                    let button = egui::Button::selectable(preset == *problem, layer.name);
+                    let button = egui::Button::selectable(preset == *problem, &layer.name);
                     if ui.add(button.shortcut_text(preset.input.to_string())).clicked() {
                         *problem = preset;
                     }
@@ -84,20 +101,14 @@ fn presets(ui: &mut Ui, problem: &mut Problem) {
 }
 
 fn fields(ui: &mut Ui, problem: &mut Problem) {
-    let (channels, groups) = (problem.input.c, problem.groups());
-    let input = &mut problem.input;
-    counts(ui, "N × C", [("Batch", &mut input.n), ("Channels", &mut input.c)], 1, 65536);
-    counts(ui, "H × W", [("Height", &mut input.h), ("Width", &mut input.w)], 1, 65536);
+    let mut channels = problem.input.c;
+    counts(ui, "N × C", [("Batch", &mut problem.input.n), ("Channels", &mut channels)], 1, 65536);
+    problem.set_channels(channels);
+    counts(ui, "H × W", [("Height", &mut problem.input.h), ("Width", &mut problem.input.w)], 1, 65536);
     match &mut problem.operator {
         Operator::WtConv(layer) => wtconv_fields(ui, layer),
         Operator::Dwt(dwt) => dwt_fields(ui, dwt),
-        Operator::Conv(conv) | Operator::ConvTransposed { conv, .. } => {
-            // A depthwise layer stays one when its channels are dragged.
-            if (groups, conv.out_channels) == (channels, channels) {
-                (conv.groups, conv.out_channels) = (input.c, input.c);
-            }
-            conv_fields(ui, conv);
-        }
+        Operator::Conv(conv) | Operator::ConvTransposed { conv, .. } => conv_fields(ui, conv),
     }
     widgets::field(ui, "Type, layout", |ui| {
         ui.columns_const(|[left, right]| {
@@ -105,7 +116,17 @@ fn fields(ui: &mut Ui, problem: &mut Problem) {
             widgets::choice(right, "Layout", &mut problem.layout, &MemoryLayout::ALL, MemoryLayout::name);
         });
     });
-    widgets::field(ui, "Pass", |ui| widgets::choice(ui, "Pass", &mut problem.pass, &Pass::ALL, Pass::name));
+    widgets::field(ui, "Pass", |ui| {
+        ui.columns_const(|[left, right]| {
+            widgets::choice(left, "Pass", &mut problem.pass, &Pass::ALL, Pass::name);
+            match &mut problem.operator {
+                Operator::Dwt(dwt) => right.checkbox(&mut dwt.is_inverse, "Inverse"),
+                Operator::WtConv(WtConv { bias, .. })
+                | Operator::Conv(Conv { bias, .. })
+                | Operator::ConvTransposed { conv: Conv { bias, .. }, .. } => right.checkbox(bias, "Bias"),
+            }
+        })
+    });
 }
 
 fn wtconv_fields(ui: &mut Ui, layer: &mut WtConv) {
@@ -113,20 +134,14 @@ fn wtconv_fields(ui: &mut Ui, layer: &mut WtConv) {
     counts(ui, "Levels", [("Levels", &mut layer.levels)], 1, 8);
     pair(ui, "Stride", &mut layer.stride, 1);
     widgets::field(ui, "Wavelet", |ui| {
-        ui.columns_const(|[left, right]| {
-            widgets::choice(left, "Wavelet", &mut layer.wavelet, &Wavelet::all(), Wavelet::name);
-            right.checkbox(&mut layer.bias, "Bias");
-        });
+        widgets::choice(ui, "Wavelet", &mut layer.wavelet, &Wavelet::all(), Wavelet::name)
     });
 }
 
 fn dwt_fields(ui: &mut Ui, dwt: &mut Dwt) {
     counts(ui, "Levels", [("Levels", &mut dwt.levels)], 1, 8);
     widgets::field(ui, "Wavelet", |ui| {
-        ui.columns_const(|[left, right]| {
-            widgets::choice(left, "Wavelet", &mut dwt.wavelet, &Wavelet::all(), Wavelet::name);
-            right.checkbox(&mut dwt.is_inverse, "Inverse");
-        });
+        widgets::choice(ui, "Wavelet", &mut dwt.wavelet, &Wavelet::all(), Wavelet::name)
     });
     widgets::field(ui, "Edges", |ui| widgets::choice(ui, "Edges", &mut dwt.mode, &Mode::ALL, Mode::name));
 }
@@ -142,9 +157,15 @@ fn conv_fields(ui: &mut Ui, conv: &mut Conv) {
     pair(ui, "Filter size", &mut conv.k, 1);
     pair(ui, "Stride", &mut conv.stride, 1);
     pair(ui, "Dilation", &mut conv.dilation, 1);
-    pair(ui, "Pad before", &mut conv.pad_before, 0);
-    pair(ui, "Pad after", &mut conv.pad_after, 0);
-    widgets::field(ui, "", |ui| ui.checkbox(&mut conv.bias, "Bias"));
+    let (Pair { y: top, x: left }, Pair { y: bottom, x: right }) =
+        (&mut conv.pad_before, &mut conv.pad_after);
+    counts(
+        ui,
+        "Padding",
+        [("Padding above", top), ("Padding left", left), ("Padding below", bottom), ("Padding right", right)],
+        0,
+        64,
+    );
 }
 
 fn pair(ui: &mut Ui, name: &str, pair: &mut Pair, least: usize) {
@@ -155,26 +176,6 @@ fn pair(ui: &mut Ui, name: &str, pair: &mut Pair, least: usize) {
         least,
         64,
     );
-}
-
-/// Numbers side by side, which can be dragged within a range. Text can give others.
-fn counts<const COUNT: usize>(
-    ui: &mut Ui,
-    name: &str,
-    values: [(&str, &mut usize); COUNT],
-    least: usize,
-    most: usize,
-) {
-    widgets::field(ui, name, |ui| {
-        let width =
-            (ui.available_width() + ui.spacing().item_spacing.x) / COUNT as f32 - ui.spacing().item_spacing.x;
-        for (name, value) in values {
-            let speed = (*value as f64 / 100.0).max(0.05);
-            let number =
-                DragValue::new(value).range(least..=most).clamp_existing_to_range(false).speed(speed);
-            ui.add_sized([width, 22.0], number.update_while_editing(false)).accessible_name(name);
-        }
-    });
 }
 
 fn facts(ui: &mut Ui, problem: &Problem) {

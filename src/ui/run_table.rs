@@ -1,21 +1,23 @@
 //! Every run on the shown device, in a table that can be sorted.
 
-use std::cmp::Ordering;
+use std::sync::Arc;
 
-use egui::{Align, Button, Label, Layout, RichText, Sense, Ui};
+use egui::{Align, Button, Label, Layout, Panel, RichText, Sense, Ui};
 use egui_extras::{Column, TableBuilder, TableRow};
 
 use super::state::{Source, State};
-use super::widgets::{self, Marker};
-use super::{Command, theme};
+use super::views::View;
+use super::{Command, theme, widgets};
 use crate::backend::CacheState;
+use crate::chart::drawing::ROW_HEIGHT;
+use crate::device::Device;
+use crate::problem::Problem;
 use crate::profile::{Run, Status};
-use crate::units;
+use crate::units::{self, MIB};
 
 /// A column of figures: its heading, its width and its value.
 type Figure = (&'static str, f32, fn(&Run) -> Option<f64>);
 
-const MIB: f64 = (1 << 20) as f64;
 const TEXT_COLUMNS: [&str; 2] = ["Algorithm", "Problem"];
 const FIGURES: [Figure; 4] = [
     ("Time, µs", 68.0, Run::time_us),
@@ -24,35 +26,91 @@ const FIGURES: [Figure; 4] = [
     ("Error", 58.0, |run| run.measurement.as_ref()?.error),
 ];
 
+/// A column, and whether it descends.
+type Order = (usize, bool);
+
 #[derive(Default)]
 pub struct RunTable {
-    /// A column, and whether it descends. `None` has this machine's newest run first.
-    order: Option<(usize, bool)>,
+    /// `None` has this machine's newest run first.
+    order: Option<Order>,
+    /// The rows, and what they were sorted for.
+    rows: Vec<Arc<Run>>,
+    sorted_for: Option<(u64, Option<Order>, Source, Option<Device>)>,
+    /// The problem that the table last scrolled to.
+    followed: Option<Problem>,
+    /// For each view, whether the user has folded the table or unfolded it.
+    is_folded: [Option<bool>; View::ALL.len()],
 }
 
 impl RunTable {
     pub fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-        let mut runs: Vec<&Run> = state.shown_runs().collect();
-        match self.order {
-            Some((column, descends)) => {
-                runs.sort_by(|a, b| if descends { compare(column, b, a) } else { compare(column, a, b) })
-            }
-            None if state.source == Source::Machine => runs.reverse(),
-            None => {}
-        }
-        ui.horizontal(|ui| {
-            widgets::title(ui, "Runs");
-            ui.weak(runs.len().to_string());
-            if state.source != Source::Recording && runs.iter().any(|run| run.problem != state.problem) {
-                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    let button = ui.add(
-                        Button::new(RichText::new("Clear other problems").small().weak())
-                            .frame_when_inactive(false),
-                    );
-                    commands.extend(button.clicked().then_some(Command::ClearOtherRuns));
-                });
+        self.sort(state);
+        // On a small screen, the views that have a table or many planes of their own need the room.
+        let needs_room = state.view == View::Tiles
+            || (ui.available_height() < 760.0 && matches!(state.view, View::Compare | View::Traffic));
+        let is_folded = self.is_folded[state.view as usize].unwrap_or(needs_room);
+        let heights = 110.0..=(0.6 * ui.available_height()).max(110.0);
+        let panel = match is_folded {
+            true => Panel::bottom("folded runs").resizable(false),
+            false => Panel::bottom("runs")
+                .resizable(true)
+                .default_size(0.23 * ui.available_height())
+                .size_range(heights),
+        };
+        panel.frame(theme::bar(ui).inner_margin(egui::Margin::symmetric(theme::PADDING, 3))).show(ui, |ui| {
+            ui.horizontal(|ui| self.title(ui, state, is_folded, commands));
+            if !is_folded {
+                self.table(ui, state, commands);
             }
         });
+    }
+
+    fn sort(&mut self, state: &State) {
+        let wanted = Some((state.revision, self.order, state.source.clone(), state.device().cloned()));
+        if self.sorted_for == wanted {
+            return;
+        }
+        (self.rows, self.sorted_for) = (state.shown_runs().cloned().collect(), wanted);
+        match self.order {
+            Some((0, _)) => self.rows.sort_by(|a, b| {
+                (&a.selection.algorithm, &a.selection.options.0)
+                    .cmp(&(&b.selection.algorithm, &b.selection.options.0))
+            }),
+            Some((1, _)) => self.rows.sort_by_cached_key(|run| {
+                (run.problem.operator.name(), run.problem.input.dims(), run.problem.flops())
+            }),
+            // No figure is negative, so their bits are in their order.
+            Some((column, _)) => self.rows.sort_by_cached_key(|run| {
+                FIGURES[column - TEXT_COLUMNS.len()].2(run).map_or(u64::MAX, f64::to_bits)
+            }),
+            None => {}
+        }
+        if self.order.map_or(state.source == Source::Machine, |(_, descends)| descends) {
+            self.rows.reverse();
+        }
+    }
+
+    fn title(&mut self, ui: &mut Ui, state: &State, is_folded: bool, commands: &mut Vec<Command>) {
+        let quiet = |ui: &mut Ui, text: &str| {
+            ui.add(Button::new(RichText::new(text).small().weak()).frame_when_inactive(false)).clicked()
+        };
+        widgets::title(ui, "Runs");
+        ui.weak(self.rows.len().to_string());
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            if quiet(ui, if is_folded { "Unfold" } else { "Fold" }) {
+                self.is_folded[state.view as usize] = Some(!is_folded);
+            }
+            let has_others =
+                state.source != Source::Recording && self.rows.iter().any(|run| run.problem != state.problem);
+            commands.extend(
+                (has_others && !is_folded && quiet(ui, "Clear other problems"))
+                    .then_some(Command::ClearOtherRuns),
+            );
+        });
+    }
+
+    fn table(&mut self, ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+        let (runs, order) = (&self.rows, &mut self.order);
         if runs.is_empty() {
             ui.weak(if state.is_live {
                 "Runs appear here as they are measured."
@@ -70,43 +128,39 @@ impl RunTable {
             .column(Column::exact(136.0).clip(true))
             .column(Column::remainder().at_least(60.0).clip(true));
         let table = FIGURES.iter().fold(table, |table, (_, width, _)| table.column(Column::exact(*width)));
-        table.header(theme::ROW_HEIGHT, |row| self.headings(row)).body(|body| {
-            body.rows(theme::ROW_HEIGHT, runs.len(), |mut row| {
-                let run = runs[row.index()];
-                row.set_selected(focused.is_some_and(|focused| std::ptr::eq(focused, run)));
+        let first = (self.followed != Some(state.problem))
+            .then(|| runs.iter().position(|run| run.problem == state.problem))
+            .flatten();
+        self.followed = first.map(|_| state.problem).or(self.followed);
+        let table = first
+            .into_iter()
+            .fold(table.animate_scrolling(false), |table, row| table.scroll_to_row(row, Some(Align::TOP)));
+        table.header(20.0, |row| headings(row, order)).body(|body| {
+            body.rows(ROW_HEIGHT, runs.len(), |mut row| {
+                let run = &runs[row.index()];
+                row.set_selected(focused.is_some_and(|focused| Arc::ptr_eq(focused, run)));
                 cells(&mut row, run, run.problem == state.problem);
-                commands.extend(row.response().clicked().then(|| Command::Revisit(Box::new(run.clone()))));
+                if row.response().clicked() {
+                    self.followed = Some(run.problem);
+                    commands.push(Command::Revisit(run.clone()));
+                }
             });
         });
     }
-
-    fn headings(&mut self, mut row: TableRow<'_, '_>) {
-        for (column, heading) in
-            TEXT_COLUMNS.into_iter().chain(FIGURES.map(|(heading, ..)| heading)).enumerate()
-        {
-            let descends = self.order.filter(|(sorted, _)| *sorted == column).map(|(_, descends)| descends);
-            let arrow = descends.map_or("", |descends| if descends { " ↓" } else { " ↑" });
-            let button = Button::new(RichText::new(format!("{heading}{arrow}")).small().weak()).frame(false);
-            let layout =
-                if column < TEXT_COLUMNS.len() { Layout::left_to_right } else { Layout::right_to_left };
-            row.col(|ui| {
-                if ui.with_layout(layout(Align::Center), |ui| ui.add(button)).inner.clicked() {
-                    self.order = (descends != Some(true)).then_some((column, descends.is_some()));
-                }
-            });
-        }
-    }
 }
 
-fn compare(column: usize, a: &Run, b: &Run) -> Ordering {
-    match column {
-        0 => a.selection.to_string().cmp(&b.selection.to_string()),
-        1 => (a.problem.input.dims(), a.problem.to_string())
-            .cmp(&(b.problem.input.dims(), b.problem.to_string())),
-        _ => {
-            let value = |run| FIGURES[column - TEXT_COLUMNS.len()].2(run).unwrap_or(f64::INFINITY);
-            value(a).total_cmp(&value(b))
-        }
+fn headings(mut row: TableRow<'_, '_>, order: &mut Option<Order>) {
+    for (column, heading) in TEXT_COLUMNS.into_iter().chain(FIGURES.map(|(heading, ..)| heading)).enumerate()
+    {
+        let descends = order.filter(|(sorted, _)| *sorted == column).map(|(_, descends)| descends);
+        let arrow = descends.map_or("", |descends| if descends { " ↓" } else { " ↑" });
+        let button = Button::new(RichText::new(format!("{heading}{arrow}")).small().weak()).frame(false);
+        let layout = if column < TEXT_COLUMNS.len() { Layout::left_to_right } else { Layout::right_to_left };
+        row.col(|ui| {
+            if ui.with_layout(layout(Align::Center), |ui| ui.add(button)).inner.clicked() {
+                *order = (descends != Some(true)).then_some((column, descends.is_some()));
+            }
+        });
     }
 }
 
@@ -117,8 +171,8 @@ fn cells(row: &mut TableRow<'_, '_>, run: &Run, is_current: bool) {
     };
     row.col(|ui| {
         ui.add_space(4.0);
-        Marker::of(ui, &run.selection.algorithm).show(ui);
-        ui.add(Label::new(text(ui, run.selection.to_string())).truncate());
+        widgets::marker(ui, &run.selection.algorithm);
+        ui.add(Label::new(text(ui, run.asked().to_string())).truncate());
     });
     let warm = if run.cache == CacheState::Warm { ", warm" } else { "" };
     row.col(|ui| drop(ui.add(Label::new(text(ui, format!("{}{warm}", run.problem))).truncate())));

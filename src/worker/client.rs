@@ -1,189 +1,184 @@
-//! The side that starts a worker and asks it for runs.
+//! A worker that is started anew whenever it has ended, and the blame for its ending.
 
-use std::io::{self, BufRead, BufReader, Lines, PipeReader, PipeWriter};
-use std::process::{Child, Command};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Job, Machine, Reply, Request, Target, send};
-use crate::profile::{Run, Status};
+use base64::prelude::{BASE64_STANDARD, Engine};
 
-/// Starts a worker on these ends of its two pipes, and returns its process if it has one.
-pub type Launcher = fn(PipeReader, PipeWriter) -> io::Result<Option<Child>>;
+use super::connection::{Break, Connection, Signal, Wish};
+use super::launcher::Launcher;
+use super::protocol::{Machine, Reply, Request, Target};
+use crate::profile::study::{self, Study};
+use crate::profile::{Job, Run, Status, Update};
 
-/// A worker that is started anew whenever it has ended.
+/// Without a set timeout, a worker may be silent this long, and this many times the problem's time at the roof.
+const LEAST_PATIENCE_S: f64 = 60.0;
+const SLOWNESS: f64 = 200.0;
+
+#[derive(Clone, Debug)]
+pub struct StudyJob {
+    /// A picture's file.
+    pub picture: Arc<[u8]>,
+    pub request: study::Request,
+}
+
+impl PartialEq for StudyJob {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.picture, &other.picture) && self.request == other.request
+    }
+}
+
+/// Why a task was not done.
+pub enum Halt {
+    Cancelled,
+    /// The worker cannot be started again.
+    Lost(String),
+}
+
+pub enum News {
+    Doing(String),
+    Glimpse(Box<Run>),
+    Note(String),
+}
+
 pub struct Worker {
     pub machine: Machine,
     launcher: Launcher,
     target: Target,
-    stopper: Stopper,
+    signal: Signal,
     connection: Option<Connection>,
+    /// The picture that this connection's process holds.
+    picture: Option<Arc<[u8]>>,
 }
 
 impl Worker {
-    /// This program again, as `convscope worker`.
-    pub const CHILD: Launcher = |requests, replies| {
-        Command::new(std::env::current_exe()?)
-            .args(["worker", "--attached"])
-            .stdin(requests)
-            .stdout(replies)
-            .spawn()
-            .map(Some)
-    };
-
-    /// A thread, for tests whose executable is not the program.
-    #[cfg(test)]
-    pub const THREAD: Launcher = |requests, mut replies| {
-        let lines = BufReader::new(requests).lines().map_while(Result::ok);
-        std::thread::spawn(move || super::serve(lines, &mut replies, &crate::cache::Cache::default()));
-        Ok(None)
-    };
-
-    pub fn start(launcher: Launcher, target: Target, stopper: Stopper) -> Result<Self, String> {
-        let (connection, machine) = Connection::open(launcher, &target, &stopper)?;
+    /// It waits for as long as a queue or a password takes.
+    pub fn start(launcher: Launcher, target: Target, signal: Signal) -> Result<Self, Halt> {
+        let (connection, machine) = Connection::open(&launcher, &target, &signal, None).map_err(halt)?;
         let target = Target { renews_ceilings: false, ..target };
-        Ok(Self { machine, launcher, target, stopper, connection: Some(connection) })
+        Ok(Self { machine, launcher, target, signal, connection: Some(connection), picture: None })
     }
 
-    /// A worker that dies gives a failed run.
-    pub fn profile(&mut self, job: &Job, progress: &mut dyn FnMut(String)) -> Run {
-        self.ask(job, progress).unwrap_or_else(|cause| {
-            let Machine { device, ceilings, .. } = &self.machine;
-            let run =
-                Run::unmeasured(&job.problem, &job.selection, device, &job.settings, Status::Failed(cause));
-            Run { ceilings: Some(*ceilings), ..run }
+    /// A run for each selection. Only one during which the worker dies fails for that.
+    pub fn measure(&mut self, job: &Job, tell: &mut dyn FnMut(News)) -> Result<Vec<Run>, Halt> {
+        let mut runs: Vec<Option<Run>> = vec![None; job.selections.len()];
+        let mut groups = vec![Vec::from_iter(0..runs.len())];
+        // Behind a command, the first break may be the link's and not the run's.
+        let mut may_retry = self.launcher.is_command();
+        while let Some(group) = groups.pop() {
+            let (cause, current) = self.attempt(job, &group, &mut runs, tell)?;
+            let mut left: Vec<usize> =
+                group.iter().copied().filter(|&number| runs[number].is_none()).collect();
+            let is_explained =
+                current.is_some_and(|number| runs[number].as_ref().is_some_and(Run::has_failed));
+            match current.filter(|number| left.contains(number)).or((left.len() == 1).then(|| left[0])) {
+                _ if left.is_empty() || is_explained => {}
+                _ if std::mem::take(&mut may_retry) => {
+                    tell(News::Note(format!(
+                        "the link to '{}' dropped, and is tried again: {cause}",
+                        self.launcher
+                    )));
+                }
+                Some(culprit) => {
+                    let (Machine { device, ceilings, .. }, status) = (&self.machine, Status::Failed(cause));
+                    let run = Run::unmeasured(
+                        &job.problem, &job.selections[culprit], device, &job.settings, status,
+                    );
+                    runs[culprit] = Some(Run { ceilings: Some(*ceilings), ..run });
+                    left.retain(|&number| number != culprit);
+                }
+                None => groups.extend(left.drain(..).rev().map(|number| vec![number])),
+            }
+            groups.extend((!left.is_empty()).then_some(left));
+        }
+        Ok(runs.into_iter().flatten().collect())
+    }
+
+    /// Returns why any of the group are still without a run, and the last that the worker had in hand alone.
+    fn attempt(
+        &mut self,
+        job: &Job,
+        group: &[usize],
+        runs: &mut [Option<Run>],
+        tell: &mut dyn FnMut(News),
+    ) -> Result<(String, Option<usize>), Halt> {
+        let selections = group.iter().map(|&number| job.selections[number].clone()).collect();
+        let (request, mut current) = (Request::Measure(Box::new(Job { selections, ..*job })), None);
+        let is_sound = |run: &Run| run.problem == job.problem && run.defect().is_none();
+        let reply = self.ask(request, self.patience(job), &mut |update| match update {
+            Update::Doing(position, text) => {
+                current = position.and_then(|position| group.get(position).copied());
+                tell(News::Doing(
+                    current.map_or(text.clone(), |number| format!("{}: {text}", job.selections[number])),
+                ));
+            }
+            Update::Glimpse(run) if is_sound(&run) => tell(News::Glimpse(run)),
+            Update::Settled(position, run) if position < group.len() && is_sound(&run) => {
+                runs[group[position]] = Some(*run)
+            }
+            Update::Glimpse(_) | Update::Settled(..) => {}
+        })?;
+        let cause = match reply {
+            Ok(Reply::Done { fault: Some(cause) } | Reply::Refused(cause)) | Err(cause) => cause,
+            Ok(_) => "the worker's answer was not understood".to_owned(),
+        };
+        Ok((cause, current))
+    }
+
+    pub fn study(&mut self, job: &StudyJob) -> Result<Result<Study, String>, Halt> {
+        let is_held = self.picture.take().is_some_and(|held| Arc::ptr_eq(&held, &job.picture));
+        let picture = (!is_held).then(|| BASE64_STANDARD.encode(&job.picture));
+        let patience = Duration::from_secs_f64(10.0 * LEAST_PATIENCE_S);
+        Ok(match self.ask(Request::Study { picture, request: job.request.clone() }, patience, &mut drop)? {
+            Ok(Reply::Studied(study)) => {
+                self.picture = Some(job.picture.clone());
+                Ok(*study)
+            }
+            Ok(Reply::Refused(cause)) | Err(cause) => Err(cause),
+            Ok(_) => Err("the worker's answer was not understood".into()),
         })
     }
 
-    fn ask(&mut self, job: &Job, progress: &mut dyn FnMut(String)) -> Result<Run, String> {
-        let mut connection = match self.connection.take().filter(|_| !self.stopper.has_stopped()) {
-            Some(connection) => connection,
-            None => Connection::open(self.launcher, &self.target, &self.stopper)?.0,
-        };
-        match connection.ask(&Request::Profile(Box::new(job.clone())), &self.stopper, progress)? {
-            Reply::Finished { run, is_last } => {
-                self.connection = (!is_last).then_some(connection);
-                Ok(*run)
-            }
-            other => Err(unexpected(other)),
-        }
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        self.stopper.stop();
-    }
-}
-
-struct Connection {
-    requests: PipeWriter,
-    replies: Lines<BufReader<PipeReader>>,
-}
-
-impl Connection {
-    fn open(launcher: Launcher, target: &Target, stopper: &Stopper) -> Result<(Self, Machine), String> {
-        stopper.stop();
-        let launch = || {
-            let ((their_input, requests), (replies, their_output)) = (io::pipe()?, io::pipe()?);
-            *stopper.process() = Process::Running(launcher(their_input, their_output)?);
-            Ok(Self { requests, replies: BufReader::new(replies).lines() })
-        };
-        let mut connection =
-            launch().map_err(|error: io::Error| format!("could not start a worker: {error}"))?;
-        match connection.ask(&Request::Open(target.clone()), stopper, &mut drop)? {
-            Reply::Opened(machine) => Ok((connection, machine)),
-            other => {
-                stopper.stop();
-                Err(unexpected(other))
-            }
-        }
-    }
-
-    /// The first reply that is not progress.
+    /// The inner error says how the worker died.
     fn ask(
         &mut self,
-        request: &Request,
-        stopper: &Stopper,
-        progress: &mut dyn FnMut(String),
-    ) -> Result<Reply, String> {
-        match send(&mut self.requests, request) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                return Err(format!("could not ask the worker: {error}"));
+        request: Request,
+        patience: Duration,
+        hear: &mut dyn FnMut(Update),
+    ) -> Result<Result<Reply, String>, Halt> {
+        let connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => {
+                let patience = patience.max(Duration::from_secs_f64(LEAST_PATIENCE_S));
+                let opened = Connection::open(&self.launcher, &self.target, &self.signal, Some(patience));
+                opened.map_err(halt)?.0
             }
-            _ => {}
-        }
-        // A line that is no reply is a kernel's printf.
-        for line in self.replies.by_ref().map_while(Result::ok) {
-            match serde_json::from_str(&line) {
-                Ok(Reply::Progress(text)) => progress(text),
-                Ok(reply) => return Ok(reply),
-                Err(_) => eprintln!("{line}"),
-            }
-        }
-        Err(match stopper.stop() {
-            Some(status) => format!("the worker ended without an answer ({status})"),
-            None => "the worker was stopped".to_owned(),
-        })
-    }
-}
-
-fn unexpected(reply: Reply) -> String {
-    match reply {
-        Reply::Refused(cause) => cause,
-        other => format!("the worker answered out of turn: {other:?}"),
-    }
-}
-
-/// Ends a worker's process from any thread.
-#[derive(Clone, Default)]
-pub struct Stopper(Arc<Mutex<Process>>);
-
-#[derive(Default)]
-enum Process {
-    #[default]
-    Stopped,
-    Running(Option<Child>),
-}
-
-impl Stopper {
-    /// How the process ended, if there was one.
-    pub fn stop(&self) -> Option<std::process::ExitStatus> {
-        let Process::Running(Some(mut child)) = std::mem::take(&mut *self.process()) else { return None };
-        // It may have ended already.
-        let _ = child.kill();
-        child.wait().ok()
-    }
-
-    fn has_stopped(&self) -> bool {
-        matches!(*self.process(), Process::Stopped)
-    }
-
-    fn process(&self) -> std::sync::MutexGuard<'_, Process> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::atomic::{AtomicBool, Ordering};
-
-    use super::*;
-    use crate::algorithms::Selection;
-    use crate::device::DeviceChoice;
-
-    #[test]
-    fn a_worker_that_dies_fails_one_run_and_is_replaced() {
-        static IS_FIRST: AtomicBool = AtomicBool::new(true);
-        let dies_once: Launcher = |requests, mut replies| {
-            let answered = if IS_FIRST.swap(false, Ordering::Relaxed) { 1 } else { usize::MAX };
-            let lines = BufReader::new(requests).lines().map_while(Result::ok).take(answered);
-            std::thread::spawn(move || crate::worker::serve(lines, &mut replies, &Default::default()));
-            Ok(None)
         };
-        let target = Target { device: DeviceChoice::Cpu, ..Target::default() };
-        let mut worker = Worker::start(dies_once, target, Stopper::default()).unwrap();
-        let selection = Selection::with_defaults("wt-onepass");
-        let job = Job { problem: "wtconv 1x1x8x8".parse().unwrap(), selection, settings: Default::default() };
-        assert_eq!([(); 2].map(|()| worker.profile(&job, &mut drop).status.name()), ["failed", "ok"]);
+        let reply = connection.ask(request, Some(patience), hear).map(|(connection, reply)| {
+            self.connection = (!matches!(reply, Reply::Done { fault: Some(_) })).then_some(connection);
+            reply
+        });
+        self.picture.take_if(|_| self.connection.is_none());
+        match reply {
+            Ok(Reply::Done { .. }) if self.signal.is(Wish::Cancel) => Err(Halt::Cancelled),
+            Ok(reply) => Ok(Ok(reply)),
+            Err(Break::Cancelled) => Err(Halt::Cancelled),
+            Err(Break::Broken(cause)) => Ok(Err(cause)),
+        }
+    }
+
+    fn patience(&self, job: &Job) -> Duration {
+        let ceilings = self.machine.ceilings;
+        let at_roof_s = job.problem.flops() as f64 / ceilings.f32_flops_per_s
+            + job.problem.input_bytes() as f64 / ceilings.dram_bytes_per_s;
+        let seconds = job.settings.timeout_s.unwrap_or(LEAST_PATIENCE_S + SLOWNESS * at_roof_s);
+        Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+    }
+}
+
+fn halt(cause: Break) -> Halt {
+    match cause {
+        Break::Cancelled => Halt::Cancelled,
+        Break::Broken(cause) => Halt::Lost(cause),
     }
 }

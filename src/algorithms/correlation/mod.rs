@@ -1,6 +1,7 @@
 //! Every pass of a dense layer as the one sum that the dense algorithms know how to compute.
 
 mod bias;
+mod diagram;
 mod patches;
 mod side;
 mod task;

@@ -35,7 +35,8 @@ pub fn for_each_task(
         let in_order = if is_transposed { [output, weight, input] } else { [input, weight, output] };
         let (arrays, bias) =
             (in_order.map(|name| Array::of_operand(plan, name)), bias.map(|name| Array::of_bias(plan, name)));
-        compute(plan, &Task { name, unknown, conv, arrays, bias, layout: plan.problem.layout })
+        let task = Task { name, unknown, conv, arrays, bias, layout: plan.problem.layout };
+        compute(plan, &task).map(|()| plan.draw(task.correlation().plain_diagram(plan)))
     };
     let [input, output] =
         if is_transposed { [Part::Target, Part::Source] } else { [Part::Source, Part::Target] };

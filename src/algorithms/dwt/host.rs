@@ -97,14 +97,6 @@ pub fn synthesise(level: Level) -> Action {
 impl Level {
     /// The sample at a position that counts from `before` ahead of the first, unless that is zero.
     fn sample(&self, position: usize, count: usize) -> Option<usize> {
-        let within =
-            |period: usize| (position as isize - self.before as isize).rem_euclid(period as isize) as usize;
-        match self.dwt.mode {
-            Mode::Zero => position.checked_sub(self.before).filter(|&sample| sample < count),
-            Mode::Symmetric => Some(within(2 * count).min(2 * count - 1 - within(2 * count))),
-            Mode::Reflect if count == 1 => Some(0),
-            Mode::Reflect => Some(within(2 * count - 2).min(2 * count - 2 - within(2 * count - 2))),
-            Mode::Periodization => Some(within(count + count % 2).min(count - 1)),
-        }
+        self.dwt.mode.sample(position as i64 - self.before as i64, count)
     }
 }

@@ -1,5 +1,6 @@
 //! The image transform, with one step for each level: a plane and its four bands, each moved once.
 
+mod diagram;
 mod host;
 
 use super::{Algorithm, Unsupported, layout};
@@ -58,6 +59,7 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
         };
         plan.step(format!("level {number}: {name}"), reads, writes, dwt.flops(image, number), action);
     }
+    diagram::draw(plan, dwt);
     Ok(())
 }
 

@@ -1,9 +1,10 @@
 //! Every window copied out into a matrix of its own, and then one plain matrix product.
 
-use super::correlation::{self, Task};
+use super::correlation::{self, Correlation, Task};
 use super::product::{self, Array, CHANNEL, Digits, GROUP, Gather, OUTER, Product, View, X, Y};
 use super::{Algorithm, Unsupported};
 use crate::plan::PlanBuilder;
+use crate::plan::diagram::{Diagram, Plane};
 use crate::tensor::Layout;
 
 pub const ALGORITHM: Algorithm = Algorithm {
@@ -31,5 +32,19 @@ fn unroll_and_multiply(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Un
         [OUTER, GROUP, CHANNEL, Y, X].map(|along| Digits::along(along, sizes[along]));
     let columns = View::new(array, groups, Digits::join([&images, &pixels]), depth);
     Gather::copy(product.left.clone(), columns.clone()).plan(plan, task.step_name("unroll"))?;
-    task.solved(Product { left: columns, ..product }).plan_by_library(plan, task.step_name("multiply"))
+    task.solved(Product { left: columns, ..product }).plan_by_library(plan, task.step_name("multiply"))?;
+    plan.draw(diagram(plan, &correlation));
+    Ok(())
+}
+
+fn diagram(plan: &PlanBuilder<'_>, correlation: &Correlation) -> Diagram {
+    let ([source, target], cell) = (correlation.planes(plan), correlation.taps);
+    let windows =
+        Plane { cell, ..Plane::new("columns", cell.zip(correlation.outputs, usize::saturating_mul)) };
+    Diagram::new(
+        source,
+        "Every window is copied whole, so a pixel is stored once for each window that covers it.",
+    )
+    .then(windows, |axis| correlation.unrolling(axis))
+    .then(target, |axis| correlation.unrolled_window(axis))
 }

@@ -5,6 +5,7 @@ use super::correlation::{self, Correlation, Side, Task};
 use super::product::gpu::Core;
 use super::product::{self, Array, CHANNEL, Digits, GROUP, Gather, OUTER, Style, View, X, Y};
 use super::{Algorithm, Unsupported};
+use crate::plan::diagram::{Diagram, Plane, Reach};
 use crate::plan::library::Part;
 use crate::plan::{OptionSpec, PlanBuilder};
 use crate::tensor::Pair;
@@ -49,14 +50,39 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
         (_, Some(_)) => &[false, true],
         (_, None) => &[true, false],
     };
-    plan.first_that_fits(places, |plan, is_in_dram| match (is_in_dram, task.unknown) {
-        (true, _) => through_dram(plan, task, &correlation, style),
-        // A weight gradient sums over the rows that a patch would serve, so it gains nothing from one.
-        (false, Part::Filter) => task.solve(plan, task.name.into(), correlation.product(), style),
-        (false, _) => {
-            correlation::plan_best(plan, task.name.into(), std::slice::from_ref(&correlation), style)
+    plan.first_that_fits(places, |plan, &is_in_dram| {
+        match (is_in_dram, task.unknown) {
+            (true, _) => through_dram(plan, task, &correlation, style)?,
+            // A weight gradient sums over the rows that a patch would serve, so it gains nothing from one.
+            (false, Part::Filter) => return task.solve(plan, task.name.into(), correlation.product(), style),
+            (false, _) => {
+                correlation::plan_best(plan, task.name.into(), std::slice::from_ref(&correlation), style)?
+            }
         }
+        plan.draw(diagram(plan, &correlation, is_in_dram));
+        Ok(())
     })
+}
+
+/// The columns of the source, padding included, that the windows of one row of the output cover.
+fn covered_columns(Correlation { outputs, taps, stride, dilation, .. }: &Correlation) -> usize {
+    (outputs.x - 1) * stride.x + (taps.x - 1) * dilation.x + 1
+}
+
+fn diagram(plan: &PlanBuilder<'_>, correlation: &Correlation, is_in_memory: bool) -> Diagram {
+    let ([source, target], across) = (correlation.planes(plan), correlation.window(1));
+    let size = Pair { y: correlation.taps.y * correlation.outputs.y, x: covered_columns(correlation) };
+    let windows =
+        Plane { is_in_memory, cell: Pair { x: 1, ..correlation.taps }, ..Plane::new("windows", size) };
+    let copy = Reach { offset: across.offset, spread: across.spread, ..Reach::copy(across.size) };
+    let copying = [correlation.unrolling(0), copy];
+    let reading = [correlation.unrolled_window(0), Reach { size: size.x, offset: 0, spread: 1, ..across }];
+    Diagram::new(
+        source,
+        "Each row of the output has a strip, in which neighbouring windows share their columns.",
+    )
+    .then(windows, |axis| copying[axis].clone())
+    .then(target, |axis| reading[axis].clone())
 }
 
 fn through_dram(
@@ -67,7 +93,7 @@ fn through_dram(
 ) -> Result<(), Unsupported> {
     let Correlation { source, filter, target, outputs, taps, stride, dilation, .. } = correlation;
     correlation.product().check_range()?;
-    let columns = Pair { y: outputs.y, x: (outputs.x - 1) * stride.x + (taps.x - 1) * dilation.x + 1 };
+    let columns = Pair { y: outputs.y, x: covered_columns(correlation) };
     let interleaved = source
         .view(source.pixels(columns, Pair { y: stride.y, x: 1 }), correlation.column_of(source, *dilation));
     let sizes = [source.outer.count, source.batches.count, interleaved.elements.count, columns.y, columns.x];

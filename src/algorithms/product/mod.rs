@@ -8,6 +8,7 @@ pub mod gpu;
 pub mod host;
 mod library;
 mod place;
+mod tiling;
 mod view;
 
 pub use array::{Array, CHANNEL, DIMENSIONS, GROUP, OUTER, X, Y, order_of};
@@ -99,6 +100,7 @@ impl Product {
         match plan.device.gpu() {
             Some(gpu) => gpu::plan(plan, name, &[product], style, gpu),
             None => {
+                host::Job::draw(plan, &product.target, [host::ROWS, host::COLUMNS]);
                 plan.push(product.step(name, Unit::Scalar, host::product(product.clone())));
                 Ok(())
             }

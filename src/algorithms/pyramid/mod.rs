@@ -2,15 +2,19 @@
 //! depthwise convolution, with one level and no base it is one step of the paper's fused WTConv, and
 //! with everything it is the whole layer.
 
+mod diagram;
 mod gpu;
 mod host;
 
+pub use diagram::Layer;
 pub use gpu::{TILE_TUNING, TUNING};
 
 use super::Unsupported;
+use crate::plan::diagram::Tiling;
 use crate::plan::{BufferId, PlanBuilder};
-use crate::problem::{FilterNames, Wavelet, gradient_of, names};
+use crate::problem::{FilterNames, Operator, Pass, Wavelet, gradient_of, names};
 use crate::tensor::{Pair, Shape};
+use crate::wavelet::FilterBank;
 
 pub const MAX_K: usize = 15;
 pub const MAX_LEVELS: usize = 8;
@@ -136,6 +140,7 @@ impl Pyramid {
         match plan.device.gpu() {
             Some(gpu) => gpu::Steps { pyramid: self, plan, gpu, name }.filter(direction, source, target),
             None => {
+                self.draw_regions(plan, "thread", self.shape.plane(), Pair::both(0));
                 host::filter(self, plan, name, direction, source, target);
                 Ok(())
             }
@@ -204,7 +209,24 @@ impl Pyramid {
             let gradients = gradients(plan);
             self.filter_gradients(plan, "filter gradients", input, output_grad, &gradients)?;
         }
+        let Self { k, pad_before, stride, .. } = *self;
+        let (levels, bank) = (self.filters.levels.len(), FilterBank::of(Wavelet::HAAR));
+        Layer { k, pad_before, stride, levels, bank, are_levels_in_memory: false }.draw(plan);
         Ok(())
+    }
+
+    /// Offers the regions in which the layer's own planes are filtered as the diagram's tiles.
+    fn draw_regions(&self, plan: &mut PlanBuilder<'_>, taker: &'static str, region: Pair, margin: Pair) {
+        let stride = match plan.problem.operator {
+            _ if plan.problem.pass == Pass::Dgrad => Pair::ONE,
+            Operator::WtConv(layer) => layer.stride,
+            _ => self.stride,
+        };
+        if self.shape == plan.problem.input && self.filters.base.is_some() {
+            plan.draw_tiles(
+                Tiling::boxes(taker, self.shape.plane(), region, stride).with_margin(region, margin),
+            );
+        }
     }
 }
 

@@ -11,10 +11,13 @@ pub fn forms(whole: &Correlation) -> Vec<Correlation> {
     [phases_as_images(whole)].into_iter().chain(phases_as_pixels(whole)).collect()
 }
 
+pub fn period(whole: &Correlation) -> Pair {
+    whole.dilation.zip(whole.stride, |dilation, stride| dilation / gcd(dilation, stride))
+}
+
 pub fn phases_as_images(whole: &Correlation) -> Correlation {
     let Correlation { source, target, outputs, stride, dilation, .. } = whole;
-    let common = stride.zip(*dilation, gcd);
-    let period = dilation.zip(common, |dilation, common| dilation / common);
+    let (common, period) = (stride.zip(*dilation, gcd), period(whole));
     let in_phases = |side: &Side, step: Pair, pitch: Pair| {
         let [y, x] = side.grid(period.zip(*outputs, usize::min), step);
         Side { outer: Digits::join([&y, &x, &side.outer]), pitch: pitch.signed(), ..side.clone() }

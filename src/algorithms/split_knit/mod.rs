@@ -7,6 +7,7 @@ mod transposed;
 use super::correlation::{self, Correlation, Side, Task};
 use super::product::{self, Gather, Style, View};
 use super::{Algorithm, Unsupported};
+use crate::plan::diagram::{Diagram, Plane, Reach};
 use crate::plan::library::Part;
 use crate::plan::{OptionSpec, PlanBuilder};
 use crate::tensor::Pair;
@@ -41,15 +42,41 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
         let bias = whole.bias.map_or_else(|| target.zeros(whole.filter.array), |array| target.over(array));
         Gather::copy(bias, target).plan(plan, task.step_name("fill the gaps"))?;
     }
-    if plan.options.get(&KNIT) == "store" || (!is_transposed && whole.dilation == Pair::ONE) {
+    let knits_apart = plan.options.get(&KNIT) == "pass" && (is_transposed || whole.dilation != Pair::ONE);
+    if knits_apart {
+        let phases = match is_transposed {
+            true => transposed::phases_as_batches(task),
+            false => dilated::copy_phases(plan, task, dilated::phases_as_images(&whole))?,
+        };
+        convolve_then_knit(plan, task, phases)?;
+    } else {
         let forms = if is_transposed { transposed::forms(task) } else { dilated::forms(&whole) };
-        return correlation::plan_best(plan, name, &forms, Style { is_one_launch: true, ..Style::DEFAULT });
+        correlation::plan_best(plan, name, &forms, Style { is_one_launch: true, ..Style::DEFAULT })?;
     }
-    let phases = match is_transposed {
-        true => transposed::phases_as_batches(task),
-        false => dilated::copy_phases(plan, task, dilated::phases_as_images(&whole))?,
+    plan.draw(diagram(plan, task, knits_apart));
+    Ok(())
+}
+
+fn diagram(plan: &PlanBuilder<'_>, task: &Task, is_in_memory: bool) -> Diagram {
+    let whole = task.correlation();
+    let [source, target] = whole.planes(plan);
+    let split = |plane: &Plane| Plane {
+        name: format!("{} phases", plane.name),
+        is_in_memory,
+        is_split: true,
+        ..plane.clone()
     };
-    convolve_then_knit(plan, task, phases)
+    let caption = "Each colour is a phase: a dense convolution with no zeros in it. The results interleave.";
+    let (diagram, phases) = if whole.source.array.is_spread() {
+        (Diagram::new(source, caption), task.conv.stride)
+    } else {
+        let source = Plane { phases: whole.dilation, ..source };
+        let (apart, size) = (split(&source), source.size);
+        let diagram = Diagram::new(source, caption).then(apart, |axis| Reach::copy(size.along(axis)));
+        (diagram, dilated::period(&whole))
+    };
+    let (size, target) = (target.size, Plane { phases, ..target });
+    diagram.then(split(&target), |axis| whole.window(axis)).then(target, |axis| Reach::copy(size.along(axis)))
 }
 
 fn convolve_then_knit(

@@ -9,7 +9,7 @@ mod transform;
 use descent::Stage;
 
 use super::Unsupported;
-use super::pyramid::{Direction, Pyramid};
+use super::pyramid::{Direction, Layer, Pyramid};
 use crate::plan::{Action, BufferId, PlanBuilder};
 use crate::problem::{Operator, WtConv, names};
 use crate::tensor::{Pair, Shape};
@@ -57,6 +57,8 @@ pub fn build(plan: &mut PlanBuilder<'_>, fusions: Fusions) -> Result<(), Unsuppo
             flow.ascend(&stages, flow.plan.operand(names::INPUT_GRAD));
         }
     }
+    let (WtConv { k, stride, levels, .. }, bank) = (layer, FilterBank::of(layer.wavelet));
+    Layer { k, pad_before: (k - 1) / 2, stride, levels, bank, are_levels_in_memory: true }.draw(plan);
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use super::{Transformed, host, separate};
 use crate::algorithms::Unsupported;
 use crate::algorithms::correlation::Task;
 use crate::algorithms::product::gpu::{Core, Tiles, Tiling, as_read};
+use crate::algorithms::product::host::Job;
 use crate::algorithms::product::{Product, View};
 use crate::device::{Gpu, WARP};
 use crate::plan::{Action, Kernel, Launch, PlanBuilder, Step, Unit, constants};
@@ -28,13 +29,20 @@ pub fn plan(
     let (sides, unit, action) = match block {
         Some(block @ Block { tiling, gpu, .. }) => {
             let launch = block.launch(&whole, transforms_right_first)?;
+            whole
+                .corners
+                .target
+                .draw_tiles(plan, move |[line, element]| [line / tiling.rows, element / tiling.columns]);
             (
                 [tiling.rows, tiling.columns, tiling.depth],
                 tiling.core.unit(dtype, gpu),
                 Action::Launch(launch),
             )
         }
-        None => (host::FUSED_SIDES, Unit::Scalar, host::fused(whole.clone(), transforms_right_first)),
+        None => {
+            Job::draw(plan, &whole.corners.target, [host::FUSED_SIDES[0], host::FUSED_SIDES[1]]);
+            (host::FUSED_SIDES, Unit::Scalar, host::fused(whole.clone(), transforms_right_first))
+        }
     };
     let flops = flops(&whole, sides, block.is_some(), transforms_right_first);
     plan.push(Step { flops, ..whole.corners.step(task.step_name("transform and multiply"), unit, action) });

@@ -11,6 +11,7 @@ use scheme::{F2, F3, F4, Matrix, Scheme};
 use super::correlation::{self, Correlation, Side, Task};
 use super::product::{self, Product, View};
 use super::{Algorithm, Unsupported};
+use crate::plan::diagram::{Diagram, Plane, Reach, Tiling};
 use crate::plan::library::Part;
 use crate::plan::{OptionSpec, PlanBuilder, Unit};
 use crate::problem::Pass;
@@ -94,10 +95,37 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task, scheme: &Scheme) -> Result<(
         _ if transformed.is_better_fused(plan) => &[Variant::FiltersBeforehand, Variant::Fused],
         _ => &[Variant::Separate, Variant::FiltersBeforehand, Variant::Fused],
     };
-    plan.first_that_fits(variants, |plan, variant| match variant {
-        Variant::Separate => separate::plan(plan, task, transformed.clone()),
-        _ => fused::plan(plan, task, transformed.clone(), *variant == Variant::FiltersBeforehand),
+    plan.first_that_fits(variants, |plan, &variant| {
+        match variant {
+            Variant::Separate => separate::plan(plan, task, transformed.clone())?,
+            _ => fused::plan(plan, task, transformed.clone(), variant == Variant::FiltersBeforehand)?,
+        }
+        draw(plan, &correlation, scheme.data, variant == Variant::Separate);
+        Ok(())
     })
+}
+
+fn draw(plan: &mut PlanBuilder<'_>, correlation: &Correlation, transform: Matrix, is_in_memory: bool) {
+    let ([source, target], square) = (correlation.planes(plan), transform.rows());
+    // A 3×3 filter takes two pixels from each side.
+    let tile = square - 2;
+    let size = target.size.zip(Pair::both(tile), |side, tile| side.div_ceil(tile) * square);
+    let transforming = |axis| Reach {
+        group: square,
+        stride: tile as i64,
+        taps: square,
+        weights: transform.values().collect(),
+        ..correlation.window(axis)
+    };
+    let summing =
+        |axis| Reach { group: tile, stride: square as i64, ..Reach::filter(size.along(axis), square, 0) };
+    let caption = format!(
+        "Each {tile}×{tile} tile comes from a {square}×{square} square that overlaps its neighbours by 2."
+    );
+    plan.draw_tiles(Tiling::boxes("thread", target.size, Pair::both(tile), Pair::ONE));
+    let squares = Plane { is_in_memory, cell: Pair::both(square), ..Plane::new("transform domain", size) };
+    let target = Plane { cell: Pair::both(tile), ..target };
+    plan.draw(Diagram::new(source, caption).then(squares, transforming).then(target, summing));
 }
 
 impl Transformed {

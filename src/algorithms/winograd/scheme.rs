@@ -95,7 +95,7 @@ impl Matrix {
         constants!(ROWS = self.rows(), COLUMNS = self.columns(), VALUES = Vec::from_iter(self.values()))
     }
 
-    fn values(&self) -> impl Iterator<Item = f32> {
+    pub fn values(&self) -> impl Iterator<Item = f32> {
         (0..self.rows() * self.columns()).map(|index| self.at(index / self.columns(), index % self.columns()))
     }
 }

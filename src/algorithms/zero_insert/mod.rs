@@ -5,6 +5,7 @@ use super::correlation::{self, Side, Task};
 use super::product::{self, Gather, Style, X, Y};
 use super::{Algorithm, Unsupported};
 use crate::plan::PlanBuilder;
+use crate::plan::diagram::{Diagram, Plane, Reach};
 use crate::plan::library::Part;
 use crate::tensor::Pair;
 
@@ -38,7 +39,26 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
         (dense.taps, dense.dilation) = (task.conv.span(), Pair::ONE);
     }
     plan.count_multiplications(dense.multiplications(), useful);
-    correlation::plan_best(plan, task.step_name("convolve"), &[dense], Style::DEFAULT)
+    correlation::plan_best(plan, task.step_name("convolve"), &[dense], Style::DEFAULT)?;
+    plan.draw(diagram(plan, task));
+    Ok(())
+}
+
+fn diagram(plan: &PlanBuilder<'_>, task: &Task) -> Diagram {
+    let (whole, span) = (task.correlation(), task.conv.span());
+    let array = whole.source.array;
+    if !array.is_spread() {
+        let caption = format!(
+            "The filter is spread to {}×{}, and all but its own taps multiply by zero.",
+            span.y, span.x
+        );
+        return Diagram { caption, ..whole.plain_diagram(plan) };
+    }
+    let ([source, target], size) = (whole.planes(plan), Pair { y: array.extent(Y), x: array.extent(X) });
+    let spreading = |axis| Reach { spread: array.spreads[Y + axis], ..Reach::copy(array.sizes[Y + axis]) };
+    Diagram::new(source, "Zeros are written between the pixels, and most of each window multiplies them.")
+        .then(Plane::new("with zeros", size), spreading)
+        .then(target, |axis| Reach { size: size.along(axis), spread: 1, ..whole.window(axis) })
 }
 
 /// A copy in which the zeros of spreading take memory.

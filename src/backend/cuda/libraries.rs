@@ -43,8 +43,17 @@ pub const CUDNN: Wanted = Wanted {
     packages: ["nvidia-cudnn-cu13", "nvidia-cudnn-cu12"],
 };
 
+pub const CUPTI: Wanted = Wanted {
+    name: "CUPTI",
+    purpose: "without which traffic is only modelled",
+    variable: "CONVSCOPE_CUPTI_DIR",
+    files: by_system(["cupti64_2025.3.1.dll", "cupti64_2025.2.1.dll"], ["libcupti.so.13", "libcupti.so.12"]),
+    packages: ["nvidia-cuda-cupti==13.0.85", "nvidia-cuda-cupti-cu12"],
+};
+
 /// Where a library lies under a toolkit's or an environment's root.
-const WITHIN_ROOT: [&str; 10] = [
+const WITHIN_ROOT: [&str; 11] = [
+    "extras/CUPTI/lib64",
     "lib64",
     "lib",
     "lib/*-linux-gnu",
@@ -102,13 +111,15 @@ impl From<libloading::Error> for BackendError {
     }
 }
 
-/// The library that NVRTC opens by name, which the loader would not find beside it in a wheel.
-pub fn builtins_beside(nvrtc: &Path) -> Vec<PathBuf> {
-    let folder = nvrtc.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let found = folder.into_iter().flat_map(|folder| matches(folder, "*nvrtc-builtins*"));
-    found
-        .filter(|path| !path.file_name().is_some_and(|name| name.to_string_lossy().contains(".alt.")))
-        .collect()
+/// Loads, for good, the libraries that one opens by name, which the loader would not find beside it in a wheel.
+pub(super) fn load_beside(library: &Path, pattern: &str) {
+    let folder = library.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let is_usual =
+        |path: &PathBuf| !path.file_name().is_some_and(|name| name.to_string_lossy().contains(".alt."));
+    for path in folder.into_iter().flat_map(|folder| matches(folder, pattern)).filter(is_usual) {
+        // SAFETY: these are NVIDIA's libraries by their names, and loading them has no precondition.
+        std::mem::forget(unsafe { Library::new(path) });
+    }
 }
 
 fn candidates(

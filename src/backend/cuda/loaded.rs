@@ -8,8 +8,8 @@ use cudarc::driver::{CudaFunction, CudaGraph, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
 
 use super::memory::Allocation;
-use super::{CudaBackend, cudnn, tensor_map};
-use crate::backend::{BackendError, CacheState, KernelReport, LibraryReport, LoadedPlan};
+use super::{CudaBackend, WARMING_REPLAYS, cudnn, tensor_map};
+use crate::backend::{BackendError, CacheState, Counted, KernelReport, LibraryReport, LoadedPlan};
 use crate::plan::{Action, BufferId, Kernel, Launch, LibraryCall, Plan, Role, constants};
 use crate::tensor::{Noise, Stored};
 
@@ -129,6 +129,19 @@ impl<'a> Loaded<'a> {
         }
     }
 
+    /// Makes sure that these steps have a graph.
+    fn capture(&mut self, steps: &Range<usize>) -> Result<(), BackendError> {
+        if self.graphs.is_empty() && self.plan.library_calls().next().is_some() {
+            self.rehearse_libraries()?;
+        }
+        if !self.graphs.contains_key(steps) {
+            let graph =
+                self.backend.capture(|| steps.clone().try_for_each(|index| self.queue_step(index)))?;
+            self.graphs.insert(steps.clone(), graph);
+        }
+        Ok(())
+    }
+
     /// Has each library choose and load its kernels, which it cannot do while a graph is captured.
     fn rehearse_libraries(&mut self) -> Result<(), BackendError> {
         for (index, step) in self.plan.steps.iter().enumerate() {
@@ -194,15 +207,28 @@ impl LoadedPlan for Loaded<'_> {
     }
 
     fn execute(&mut self, steps: Range<usize>, cache: CacheState) -> Result<f64, BackendError> {
-        if self.graphs.is_empty() && self.plan.library_calls().next().is_some() {
-            self.rehearse_libraries()?;
-        }
-        if !self.graphs.contains_key(&steps) {
-            let graph =
-                self.backend.capture(|| steps.clone().try_for_each(|index| self.queue_step(index)))?;
-            self.graphs.insert(steps.clone(), graph);
-        }
+        self.capture(&steps)?;
         self.backend.time(&self.graphs[&steps], cache)
+    }
+
+    fn count(&mut self, ranges: &[Range<usize>], cache: CacheState) -> Result<Vec<Counted>, BackendError> {
+        let (backend, cupti) = (self.backend, self.backend.cupti()?);
+        ranges.iter().try_for_each(|steps| self.capture(steps))?;
+        let (evictor, kernel) =
+            (&backend.evictor, Kernel { file: "measure/evict.cu", entry: "evict", constants: Vec::new() });
+        // Whole blocks, within the buffer.
+        let launch = Launch::flat(kernel, (evictor.bytes / 16) & !1023, [None]);
+        let function = load(backend, &launch, backend.compiler.compile(&launch.kernel)?)?;
+        let mut arguments = self.arguments(&launch)?;
+        arguments[0] = evictor.address(0, evictor.bytes);
+        evictor.zero(0, evictor.bytes)?;
+
+        let replay = |range: usize| Ok(self.graphs[&ranges[range]].launch()?);
+        let prepare = |range| match cache {
+            CacheState::Cold => (0..2).try_for_each(|_| self.queue(&launch, &function, &arguments)),
+            CacheState::Warm => (0..WARMING_REPLAYS).try_for_each(|_| replay(range)),
+        };
+        cupti.count(ranges.len(), &prepare, &replay)
     }
 
     fn overrun_buffer(&self) -> Result<Option<String>, BackendError> {

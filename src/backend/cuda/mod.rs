@@ -4,10 +4,12 @@
 mod compiler;
 mod cublas;
 mod cudnn;
+mod cupti;
 pub mod driver;
 pub mod libraries;
 mod loaded;
 mod memory;
+pub mod nvml;
 mod nvrtc;
 mod sources;
 mod tensor_map;
@@ -23,14 +25,17 @@ use cublas::Cublas;
 use cudarc::driver::sys::{CUevent_flags, CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaEvent, CudaGraph, CudaStream};
 use cudnn::Cudnn;
+use cupti::Cupti;
 use memory::Allocation;
+use nvml::Monitor;
 
-use super::{Backend, BackendError, CacheState, LoadedPlan};
+use super::{Backend, BackendError, CacheState, ClockReading, LoadedPlan, Provenance};
 use crate::cache::Cache;
 use crate::device::Device;
-use crate::plan::Plan;
+use crate::plan::{LibraryCall, Plan};
 
 const LEAST_EVICTOR_BYTES: u64 = 128 << 20;
+const WARMING_REPLAYS: usize = 3;
 
 pub struct CudaBackend {
     device: Device,
@@ -42,6 +47,8 @@ pub struct CudaBackend {
     /// Loaded when a plan first needs them.
     cublas: OnceCell<Result<Cublas, BackendError>>,
     cudnn: OnceCell<Result<Cudnn, BackendError>>,
+    cupti: OnceCell<Result<Cupti, BackendError>>,
+    monitor: Option<Monitor>,
 }
 
 impl CudaBackend {
@@ -61,6 +68,8 @@ impl CudaBackend {
             events: [event()?, event()?],
             cublas: OnceCell::new(),
             cudnn: OnceCell::new(),
+            cupti: OnceCell::new(),
+            monitor: Monitor::of(&context),
         })
     }
 
@@ -70,6 +79,10 @@ impl CudaBackend {
 
     fn cudnn(&self) -> Result<&Cudnn, BackendError> {
         self.cudnn.get_or_init(|| Cudnn::open(&self.stream)).as_ref().map_err(Clone::clone)
+    }
+
+    fn cupti(&self) -> Result<&Cupti, BackendError> {
+        self.cupti.get_or_init(|| Cupti::open(&self.stream)).as_ref().map_err(Clone::clone)
     }
 
     /// A graph of what `queue` puts on the stream.
@@ -88,7 +101,7 @@ impl CudaBackend {
         // Either way the GPU is busy while the host queues the rest, so the host's time is not counted.
         match cache {
             CacheState::Cold => self.evictor.zero(0, self.evictor.bytes)?,
-            CacheState::Warm => (0..3).try_for_each(|_| graph.launch())?,
+            CacheState::Warm => (0..WARMING_REPLAYS).try_for_each(|_| graph.launch())?,
         }
         let [start, end] = &self.events;
         start.record(&self.stream)?;
@@ -114,5 +127,24 @@ impl Backend for CudaBackend {
 
     fn prepare(&self, plans: &[&Plan]) {
         self.compiler.compile_all(plans.iter().flat_map(|plan| plan.launches()).map(|launch| &launch.kernel));
+    }
+
+    fn clocks(&self) -> Option<ClockReading> {
+        self.monitor.as_ref()?.read()
+    }
+
+    fn provenance(&self, plan: &Plan) -> Provenance {
+        let (Provenance { mut software, .. }, (major, minor)) =
+            (Provenance::default(), self.compiler.nvrtc.version);
+        software.extend(nvml::driver_version().map(|version| format!("driver {version}")));
+        software.extend(driver::version().map(|(major, minor)| format!("CUDA {major}.{minor}")));
+        software.push(format!("NVRTC {major}.{minor}"));
+        software.extend(plan.library_calls().flat_map(|call| match call {
+            LibraryCall::Cublas(_) => self.cublas().map(|cublas| cublas.name.clone()),
+            LibraryCall::Cudnn(_) => self.cudnn().map(|cudnn| cudnn.name.clone()),
+        }));
+        software.dedup();
+        let sources: String = plan.launches().map(|launch| launch.kernel.source()).collect();
+        Provenance { software, kernels_hash: self.compiler.sources.hash(&sources) }
     }
 }

@@ -25,7 +25,7 @@ pub struct Nvrtc {
     log: (GetSize, GetBytes),
     cubin: (GetSize, GetBytes),
     /// Keeps the functions above loaded.
-    _libraries: Vec<Library>,
+    _library: Library,
 }
 
 impl Nvrtc {
@@ -38,8 +38,7 @@ impl Nvrtc {
         // SAFETY: these are NVIDIA's libraries by their names. Loading them has no precondition, and
         // each symbol is given the signature that nvrtc.h declares.
         unsafe {
-            let mut libraries: Vec<Library> =
-                libraries::builtins_beside(path).iter().flat_map(|path| Library::new(path)).collect();
+            libraries::load_beside(path, "*nvrtc-builtins*");
             let library = Library::new(path)?;
             let mut version = (0, 0);
             library.get::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>("nvrtcVersion")?(
@@ -53,10 +52,7 @@ impl Nvrtc {
                 destroy: *library.get("nvrtcDestroyProgram")?,
                 log: (*library.get("nvrtcGetProgramLogSize")?, *library.get("nvrtcGetProgramLog")?),
                 cubin: (*library.get("nvrtcGetCUBINSize")?, *library.get("nvrtcGetCUBIN")?),
-                _libraries: {
-                    libraries.push(library);
-                    libraries
-                },
+                _library: library,
             })
         }
     }

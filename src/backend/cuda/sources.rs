@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
+use sha2::{Digest, Sha256};
 
 use crate::backend::BackendError;
 
@@ -41,7 +42,14 @@ impl Sources {
         Ok(files)
     }
 
-    fn read(&self, name: &str) -> Result<String, BackendError> {
+    /// Of everything that this text includes, if it includes anything.
+    pub fn hash(&self, text: &str) -> Option<String> {
+        let files = self.included_by(text).ok().filter(|files| !files.is_empty())?;
+        let hash = files.values().fold(Sha256::new(), Sha256::chain_update).finalize();
+        Some(format!("{hash:x}")[..16].to_owned())
+    }
+
+    pub fn read(&self, name: &str) -> Result<String, BackendError> {
         let Some(folder) = &self.folder else {
             let text = EMBEDDED.get_file(name).and_then(|file| file.contents_utf8());
             return text
@@ -75,6 +83,7 @@ mod tests {
         std::fs::write(folder.path().join("prelude.cuh"), "// mine").unwrap();
         let sources = Sources::new(Some(folder.path())).unwrap();
         assert_eq!(sources.included_by(text).unwrap()["prelude.cuh"], "// mine");
+        assert_ne!(sources.hash(text).unwrap(), Sources::default().hash(text).unwrap());
         assert!(sources.included_by("#include \"gone.cu\"").unwrap_err().to_string().contains("gone.cu"));
     }
 }

@@ -51,3 +51,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn mutated_text_is_refused_or_prints_as_what_it_was_read_as() {
+    let texts = [
+        "conv 8x4x9x9 out=6 k=1x5 stride=2x1 pad=0,1,2,3 dilation=2 groups=2 bias=true pass=wgrad",
+        "convt 128x512x4x4 out=256 k=4 stride=2 pad=1 outpad=1 dtype=f16 layout=nhwc",
+        "wtconv 1x3x8x8 k=3 levels=2 wavelet=bior2.2 stride=2",
+        "dwt 1x3x9x8 levels=3 wavelet=db2 mode=reflect inverse=true",
+        "nn.Conv2d(4, 8, kernel_size=(3, 3), padding='same') 2x4x9x9",
+    ];
+    let read = std::cell::Cell::new(0);
+    crate::tests::seeded(20_000, crate::tests::mutated(texts.map(str::to_owned).into()), |text| {
+        if let Ok(problem) = text.parse::<Problem>() {
+            read.set(read.get() + usize::from(problem.flops() > 0 && !problem.operands().is_empty()));
+            proptest::prop_assert_eq!(problem.to_string().parse(), Ok(problem));
+        }
+        Ok(())
+    });
+    assert!(read.get() > 500);
+}

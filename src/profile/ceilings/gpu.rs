@@ -28,8 +28,12 @@ pub fn measure(backend: &dyn Backend, gpu: Gpu) -> Result<Ceilings, BackendError
             2048,
             2 * CHAINS * 16 * 8 * 16 / WARP,
         )?),
-        launch_us: kernel("nothing", 1, 1, 1).best_time_us(backend, CacheState::Cold)?,
+        launch_us: nothing().best_time_us(backend, CacheState::Cold)?,
     })
+}
+
+pub fn nothing() -> MicroKernel {
+    kernel("nothing", 1, 1, 1)
 }
 
 fn kernel(entry: &'static str, threads: usize, vectors: usize, repeats: usize) -> MicroKernel {

@@ -22,8 +22,13 @@ pub fn measure(backend: &dyn Backend) -> Result<Ceilings, BackendError> {
     }
 }
 
+pub fn check_counters(backend: &dyn Backend) -> Result<(), BackendError> {
+    let plan = gpu::nothing().plan();
+    backend.load(&plan)?.count(std::slice::from_ref(&(0..1)), CacheState::Warm).map(drop)
+}
+
 /// A step from one buffer of f32 to another.
-struct MicroKernel {
+pub struct MicroKernel {
     source_values: usize,
     target_values: usize,
     action: Action,
@@ -45,13 +50,10 @@ impl MicroKernel {
             unit: Unit::Scalar,
             action: self.action.clone(),
         };
-        Plan {
-            buffers: vec![buffer("source", self.source_values), buffer("target", self.target_values)],
-            steps: vec![step],
-            error_growth: 1.0,
-            multiplications: None,
-            workspace_limit: None,
-        }
+        Plan::new(
+            vec![buffer("source", self.source_values), buffer("target", self.target_values)],
+            vec![step],
+        )
     }
 
     fn best_time_us(&self, backend: &dyn Backend, cache: CacheState) -> Result<f64, BackendError> {

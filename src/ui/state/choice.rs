@@ -1,36 +1,42 @@
 //! One line of the list of algorithms.
 
-use crate::algorithms::{REGISTRY, Selection, Unsupported};
-use crate::profile::Figures;
+use crate::algorithms::{self, REGISTRY, Selection};
+use crate::problem::Problem;
 
 pub struct Choice {
     pub selection: Selection,
     pub is_enabled: bool,
-    /// What its plan for the current problem says; `None` while there is no device to plan for.
-    pub figures: Option<Result<Figures, Unsupported>>,
 }
 
 impl Choice {
-    pub fn new(selection: Selection, is_enabled: bool) -> Self {
-        Self { selection, is_enabled, figures: None }
-    }
-
-    /// A session's selections, and the rest of the registry. No selection means all of them.
-    pub fn all(saved: &[Selection]) -> Vec<Self> {
+    /// A session's selections, and the rest of the registry. No selection at all means every one.
+    pub fn all(ticked: &[Selection], unticked: &[Selection]) -> Vec<Self> {
+        let saved = || {
+            ticked
+                .iter()
+                .map(|selection| (selection, true))
+                .chain(unticked.iter().map(|selection| (selection, false)))
+        };
         let others = REGISTRY
             .iter()
-            .filter(|algorithm| saved.iter().all(|selection| selection.algorithm != algorithm.name));
-        let others =
-            others.map(|algorithm| Self::new(Selection::with_defaults(algorithm.name), saved.is_empty()));
-        let mut choices: Vec<Self> =
-            saved.iter().map(|selection| Self::new(selection.clone(), true)).chain(others).collect();
+            .filter(|algorithm| saved().all(|(selection, _)| selection.algorithm != algorithm.name));
+        let others = others.map(|algorithm| Self {
+            selection: Selection::with_defaults(algorithm.name),
+            is_enabled: saved().next().is_none(),
+        });
+        let mut choices: Vec<Self> = saved()
+            .map(|(selection, is_enabled)| Self { selection: selection.clone(), is_enabled })
+            .chain(others)
+            .collect();
         choices.sort_by_key(|choice| {
             REGISTRY.iter().position(|algorithm| algorithm.name == choice.selection.algorithm)
         });
         choices
     }
 
-    pub fn saved(choices: &[Self]) -> Vec<Selection> {
-        choices.iter().filter(|choice| choice.is_enabled).map(|choice| choice.selection.clone()).collect()
+    /// One from another release is listed for every problem.
+    pub fn is_meant_for(&self, problem: &Problem) -> bool {
+        algorithms::find(&self.selection.algorithm)
+            .is_none_or(|algorithm| algorithm.operators.contains(&problem.operator.name()))
     }
 }

@@ -1,24 +1,32 @@
 //! What the window shows: a problem, the algorithms chosen for it, and runs on one device.
 
 mod choice;
+mod jobs;
+mod picture;
+mod plans;
+mod saving;
 
 pub use choice::Choice;
+pub use picture::Picture;
+pub use plans::Planned;
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use crate::algorithms::{self, Selection};
+use super::views::View;
 use crate::backend::CacheState;
+use crate::chart::Entry;
 use crate::device::{Ceilings, Device, DeviceChoice};
 use crate::problem::Problem;
-use crate::profile::{Figures, Run, Settings};
-use crate::session::Session;
-use crate::worker::{Job, Machine};
+use crate::profile::{Run, Settings};
+use crate::session::{Desk, Runs, Session, Shelf};
+use crate::worker::Machine;
 
 const CPU_START: &str = "wtconv 8x96x56x56 levels=5";
 const GPU_START: &str = "wtconv 64x96x56x56 levels=5";
+const TRAIL: usize = 6;
 
-pub static RECORDING: LazyLock<Session> = LazyLock::new(Session::recorded);
+pub static RECORDING: LazyLock<Runs> = LazyLock::new(|| Runs::of(Session::recorded().runs));
 
 /// Whose runs are shown. Those of two devices are never mixed.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,48 +37,70 @@ pub enum Source {
     Recording,
 }
 
+pub enum Message {
+    Note(String),
+    Error(String),
+}
+
 pub struct State {
     pub problem: Problem,
+    /// The problems before it, the latest first.
+    pub trail: Vec<Problem>,
     pub choices: Vec<Choice>,
     /// The position of the choice whose run the panel describes.
     pub focus: usize,
-    /// A run that was picked from the table, and is shown in place of later ones like it.
-    picked: Option<Run>,
-    pub cache: CacheState,
+    /// A run that was picked, or has just failed, and is shown in place of others like it.
+    picked: Option<Arc<Run>>,
+    /// The cache state and the workspace limit are the user's.
+    pub settings: Settings,
     pub is_live: bool,
+    pub view: View,
+    pub desk: Desk,
     pub source: Source,
     pub device_choice: DeviceChoice,
-    /// `None` until the worker has opened its device.
+    /// `None` until a worker has opened its device.
     pub machine: Option<Machine>,
-    /// The session's runs on every device, oldest first.
-    pub runs: Vec<Run>,
+    pub runs: Runs,
+    /// First looks at the runs of the jobs in hand.
+    pub glimpses: Vec<Arc<Run>>,
+    pub queue: jobs::Queue,
+    plans: plans::Plans,
+    pub picture: Picture,
     pub path: Option<PathBuf>,
     /// Until the user does something, the problem is ours to choose and its runs are not worth saving.
     pub is_untouched: bool,
-    pub has_unsaved_runs: bool,
-    pub error: Option<String>,
+    pub is_unsaved: bool,
+    /// Goes up whenever the runs, or anything else that is worth saving, change.
+    pub revision: u64,
+    pub message: Option<Message>,
 }
 
 impl State {
     pub fn new(device_choice: DeviceChoice) -> Self {
-        let mut state = Self {
+        Self {
             problem: CPU_START.parse().expect("the starting problem is valid"),
-            choices: Choice::all(&[]),
+            trail: Vec::new(),
+            choices: Choice::all(&[], &[]),
             focus: usize::MAX,
             picked: None,
-            device_choice,
-            cache: CacheState::default(),
+            settings: Settings::default(),
             is_live: true,
+            view: View::Roofline,
+            desk: Desk::default(),
             source: Source::Machine,
+            device_choice,
             machine: None,
-            runs: Vec::new(),
+            runs: Runs::default(),
+            glimpses: Vec::new(),
+            queue: jobs::Queue::default(),
+            plans: plans::Plans::default(),
+            picture: Picture::default(),
             path: None,
             is_untouched: true,
-            has_unsaved_runs: false,
-            error: None,
-        };
-        state.plan();
-        state
+            is_unsaved: false,
+            revision: 0,
+            message: None,
+        }
     }
 
     pub fn set_machine(&mut self, machine: Machine) {
@@ -83,58 +113,75 @@ impl State {
         self.machine = Some(machine);
     }
 
-    pub fn load(&mut self, path: PathBuf, session: Session) {
-        let problem = session.problem.or(session.runs.first().map(|run| run.problem));
-        let shown = session.runs.iter().rfind(|run| Some(run.problem) == problem).or(session.runs.last());
-        self.problem = problem.unwrap_or(self.problem);
-        self.cache = shown.map_or(self.cache, |run| run.cache);
-        let is_elsewhere =
-            |run: &&Run| self.machine.as_ref().is_none_or(|machine| machine.device != run.device);
-        self.source =
-            shown.filter(is_elsewhere).map_or(Source::Machine, |run| Source::Saved(run.device.clone()));
-        (self.choices, self.runs, self.path) = (Choice::all(&session.selections), session.runs, Some(path));
-        (self.is_untouched, self.has_unsaved_runs) = (false, false);
+    /// Its runs stay in view.
+    pub fn lose_machine(&mut self) {
+        let device = self
+            .machine
+            .take()
+            .map(|machine| machine.device)
+            .filter(|device| self.runs.devices().contains(device));
+        if let (Source::Machine, Some(device)) = (&self.source, device) {
+            self.source = Source::Saved(device);
+        }
+        (self.queue, self.glimpses) = Default::default();
     }
 
-    pub fn session(&self) -> Session {
-        Session::new(Some(self.problem), Choice::saved(&self.choices), self.runs.clone())
+    pub fn set_problem(&mut self, problem: Problem) {
+        self.trail.insert(0, std::mem::replace(&mut self.problem, problem));
+        self.trail.retain(|earlier| *earlier != problem);
+        self.trail.truncate(TRAIL);
+    }
+
+    pub fn mark_changed(&mut self) {
+        self.revision += 1;
+        self.is_unsaved |= !self.is_untouched;
+    }
+
+    pub fn fail(&mut self, error: impl ToString) {
+        self.message = Some(Message::Error(error.to_string()));
     }
 
     pub fn add(&mut self, run: Run) {
-        let is_repeated = |old: &Run| {
-            (old.problem, &old.selection, &old.device, old.cache)
-                == (run.problem, &run.selection, &run.device, run.cache)
-        };
-        // A failure to repeat a run does not undo its measurement.
-        self.runs.retain(|old| !is_repeated(old) || (old.measurement.is_some() && run.measurement.is_none()));
         self.picked.take_if(|picked| picked.selection.algorithm == run.selection.algorithm);
-        self.runs.push(run);
-        self.has_unsaved_runs |= !self.is_untouched;
+        let is_shown = run.problem == self.problem
+            && self.focused().is_some_and(|choice| run.answers(&choice.selection));
+        let has_failed = run.has_failed();
+        self.runs.add(run);
+        // An older measurement is kept, and must not hide that this attempt failed.
+        if is_shown && has_failed {
+            self.picked = self.runs.all().last().cloned();
+        }
+        self.mark_changed();
     }
 
-    pub fn revisit(&mut self, run: &Run) {
-        (self.problem, self.cache, self.picked) = (run.problem, run.cache, Some(run.clone()));
-        let is_its = |choice: &Choice| choice.selection.algorithm == run.selection.algorithm;
-        let showing = self.choices.iter().position(|choice| self.run_of(choice) == Some(run));
-        self.focus = showing.or(self.choices.iter().position(is_its)).unwrap_or(self.choices.len());
+    pub fn revisit(&mut self, run: &Arc<Run>) {
+        self.set_problem(run.problem);
+        (self.settings.cache, self.settings.workspace_limit, self.picked) =
+            (run.cache, run.workspace_limit, Some(run.clone()));
+        let showing = self.choices.iter().position(|choice| run.answers(&choice.selection));
+        let its_own =
+            self.choices.iter().position(|choice| choice.selection.algorithm == run.selection.algorithm);
+        self.focus = showing.or(its_own).unwrap_or(self.choices.len());
         match self.choices.get_mut(self.focus) {
             Some(choice) if showing.is_some() => choice.is_enabled = true,
-            Some(choice) => *choice = Choice::new(run.asked(), true),
-            None => self.choices.push(Choice::new(run.asked(), true)),
+            Some(choice) => *choice = Choice { selection: run.asked(), is_enabled: true },
+            None => self.choices.push(Choice { selection: run.asked(), is_enabled: true }),
         }
     }
 
-    /// Brings each choice's modelled figures up to date, and keeps the focus on one that is shown.
-    pub fn plan(&mut self) {
-        let (problem, device) = (self.problem, self.device().cloned());
-        for choice in &mut self.choices {
-            choice.figures = device
-                .as_ref()
-                .map(|device| choice.selection.plan(&problem, device).map(|plan| Figures::of(&plan)));
-        }
-        if self.active().all(|(index, _)| index != self.focus) {
-            let last = self.active().next_back().map(|(index, _)| index);
-            self.focus = last.unwrap_or(usize::MAX);
+    /// Shows another device's runs, on a problem that it has run if this one is not.
+    pub fn view_source(&mut self, source: Source) {
+        self.source = source;
+        if self.shelf().is_none_or(|shelf| shelf.of_problem(&self.problem).next().is_none()) {
+            let usual = if self.source == Source::Recording {
+                self.shown_runs().next()
+            } else {
+                self.shown_runs().next_back()
+            };
+            if let Some(run) = usual.cloned() {
+                (self.problem, self.settings.cache, self.settings.workspace_limit) =
+                    (run.problem, run.cache, run.workspace_limit);
+            }
         }
     }
 
@@ -142,7 +189,7 @@ impl State {
         match &self.source {
             Source::Machine => self.machine.as_ref().map(|machine| &machine.device),
             Source::Saved(device) => Some(device),
-            Source::Recording => RECORDING.runs.first().map(|run| &run.device),
+            Source::Recording => RECORDING.devices().first(),
         }
     }
 
@@ -153,52 +200,64 @@ impl State {
         }
     }
 
-    pub fn shown_runs(&self) -> impl DoubleEndedIterator<Item = &Run> {
-        let runs = if self.source == Source::Recording { &RECORDING.runs } else { &self.runs };
-        runs.iter().filter(|run| Some(&run.device) == self.device())
+    fn store(&self) -> &Runs {
+        if self.source == Source::Recording { &RECORDING } else { &self.runs }
+    }
+
+    pub fn shelf(&self) -> Option<Shelf<'_>> {
+        Some(self.store().on(self.device()?, self.settings.cache, self.settings.workspace_limit))
+    }
+
+    pub fn shown_runs(&self) -> impl DoubleEndedIterator<Item = &Arc<Run>> {
+        self.store().all().iter().filter(|run| Some(&run.device) == self.device())
     }
 
     /// The choices that are meant for the problem, with their positions.
     pub fn listed(&self) -> impl DoubleEndedIterator<Item = (usize, &Choice)> {
-        self.choices.iter().enumerate().filter(|(_, choice)| {
-            let algorithm = algorithms::find(&choice.selection.algorithm);
-            algorithm.is_none_or(|algorithm| algorithm.operators.contains(&self.problem.operator.name()))
-        })
+        self.choices.iter().enumerate().filter(|(_, choice)| choice.is_meant_for(&self.problem))
     }
 
     pub fn active(&self) -> impl DoubleEndedIterator<Item = (usize, &Choice)> {
         self.listed().filter(|(_, choice)| choice.is_enabled)
     }
 
-    /// This choice's run on the problem: the picked one, or the latest that was measured, or the latest.
-    pub fn run_of(&self, choice: &Choice) -> Option<&Run> {
-        let is_current = |run: &&Run| (run.problem, run.cache) == (self.problem, self.cache);
-        let is_its = |run: &&Run| run.selection == choice.selection || run.asked() == choice.selection;
-        let its_runs = self.shown_runs().filter(is_current).filter(is_its);
-        its_runs.max_by_key(|run| (self.picked.as_ref() == Some(run), run.measurement.is_some()))
-    }
-
     pub fn focused(&self) -> Option<&Choice> {
         self.choices.get(self.focus)
     }
 
-    /// Why nothing can be measured now, if that is so.
-    pub fn why_not_runnable(&self) -> Option<&'static str> {
-        match (&self.source, &self.machine) {
-            (Source::Machine, Some(_)) => None,
-            (Source::Machine, None) => Some("No device is open"),
-            _ => Some("These runs are a recording: go back to this machine to measure"),
-        }
+    /// This choice's run on the problem: the picked one, or the shelf's, or a first look.
+    pub fn run_of(&self, choice: &Choice) -> Option<&Arc<Run>> {
+        let shelf = self.shelf()?;
+        let is_its = |run: &&Arc<Run>| {
+            run.problem == self.problem && shelf.holds(run) && run.answers(&choice.selection)
+        };
+        self.picked
+            .as_ref()
+            .filter(is_its)
+            .or_else(|| shelf.find(&self.problem, &choice.selection))
+            .or(self.glimpses.iter().find(is_its))
     }
 
-    /// One for each active choice that applies and that `is_wanted`. Baselines, the slowest, come last.
-    pub fn jobs(&self, tuning_budget_s: Option<f64>, is_wanted: impl Fn(&Choice) -> bool) -> Vec<Job> {
-        let settings = Settings { cache: self.cache, tuning_budget_s, ..Settings::default() };
-        let job =
-            |selection: &Selection| Job { problem: self.problem, selection: selection.clone(), settings };
-        let applies =
-            |choice: &&Choice| self.why_not_runnable().is_none() && matches!(choice.figures, Some(Ok(_)));
-        let choices = self.active().rev().map(|(_, choice)| choice).filter(applies);
-        choices.filter(|choice| is_wanted(choice)).map(|choice| job(&choice.selection)).collect()
+    /// While its plan is on its way, that of the problem before stands in.
+    pub fn entry(&self, index: usize) -> Entry<'_> {
+        let (choice, planned) = (&self.choices[index], self.planned(index));
+        let entry = match (self.run_of(choice), planned) {
+            (Some(run), _) => Entry::of(run),
+            (None, _) => Entry {
+                problem: planned.map_or(&self.problem, |planned| &planned.problem),
+                selection: &choice.selection,
+                figures: planned.and_then(Planned::figures),
+                run: None,
+                reason: planned.and_then(Planned::reason),
+                is_focused: false,
+            },
+        };
+        let planned_figures =
+            planned.filter(|planned| planned.problem == *entry.problem).and_then(Planned::figures);
+        Entry { figures: entry.figures.or(planned_figures), is_focused: index == self.focus, ..entry }
+    }
+
+    pub fn is_cold(&self) -> bool {
+        self.settings.cache == CacheState::Cold
     }
 }

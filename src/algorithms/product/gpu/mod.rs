@@ -176,6 +176,9 @@ fn add_steps(
     let Choice { variant, mut cut, packs, .. } = choice;
     let (tiling, dtype) = (variant.outline.tiling, plan.problem.dtype);
     cut.product.check_range()?;
+    cut.product
+        .target
+        .draw_tiles(plan, move |[line, element]| [line / tiling.rows, element / tiling.columns]);
     if packs {
         let orient = |view: View| if tiling.core == Core::Fma { view.transposed() } else { view };
         let source = orient(cut.product.right);

@@ -9,11 +9,11 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{Gather, Place, Product, View};
-use crate::plan::Action;
+use crate::plan::{Action, PlanBuilder};
 
 /// A job's panels fit in a core's L2 together.
-const ROWS: usize = 192;
-const COLUMNS: usize = 256;
+pub const ROWS: usize = 192;
+pub const COLUMNS: usize = 256;
 const DEPTH: usize = 256;
 
 /// One block of one of a view's matrices.
@@ -34,6 +34,14 @@ impl Job {
                 lines: piece(view.lines.count, down, number / across % down),
                 elements: piece(view.elements.count, across, number % across),
             });
+        });
+    }
+
+    /// Offers those blocks as the diagram's tiles.
+    pub fn draw(plan: &mut PlanBuilder<'_>, view: &View, sides: [usize; 2]) {
+        let counts = [view.lines.count, view.elements.count];
+        view.draw_tiles(plan, move |entry| {
+            [0, 1].map(|side| ((entry[side] + 1) * counts[side].div_ceil(sides[side]) - 1) / counts[side])
         });
     }
 

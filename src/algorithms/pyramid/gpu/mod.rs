@@ -49,6 +49,7 @@ impl Steps<'_, '_> {
         target: BufferId,
     ) -> Result<(), Unsupported> {
         let tiling = self.tile(direction, source, Output::Planes)?;
+        self.pyramid.draw_regions(self.plan, "block", tiling.block.region, tiling.block.margin(&tiling.work));
         let mut deep = None;
         if let Some(deep_pyramid) = self.left_over(&tiling) {
             let [low, result] = self.deep_buffers(["LL2", "deep levels"]);

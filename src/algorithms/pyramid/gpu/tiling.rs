@@ -110,6 +110,10 @@ impl Block {
         self.where_cut(work, work.kept(level))
     }
 
+    pub fn margin(&self, work: &Work) -> Pair {
+        self.where_cut(work, work.margin())
+    }
+
     /// The tiles of one band.
     pub fn tiles(&self, level: usize) -> Pair {
         let region = self.region_at(level);
@@ -139,7 +143,7 @@ impl Block {
 
     /// The same for those that it reads.
     pub fn read_patches(&self, work: &Work) -> usize {
-        let (own, margin) = (self.region_at(2), self.where_cut(work, work.margin()));
+        let (own, margin) = (self.region_at(2), self.margin(work));
         self.in_whole_cells(work, Pair { y: own.y + margin.y / 2, x: own.x + margin.x / 2 })
     }
 

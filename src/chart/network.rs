@@ -1,0 +1,211 @@
+//! A suite as a network: each layer's best algorithm, the total by the layers' counts, and where it goes.
+
+use emath::{Align2, vec2};
+
+use super::drawing::{Click, Drawing, Font, Marker, Palette, ROW_HEIGHT, columns};
+use super::{by_speed, verdict};
+use crate::algorithms::Selection;
+use crate::problem::Problem;
+use crate::profile::Run;
+use crate::units;
+
+pub const CAVEAT: &str = "A total covers the convolutions only, each timed on its own.";
+
+pub struct Network<'a> {
+    pub name: &'a str,
+    pub layers: Vec<Layer<'a>>,
+    pub skipped: &'a [String],
+}
+
+pub struct Layer<'a> {
+    pub name: &'a str,
+    pub count: usize,
+    pub problem: Problem,
+    /// The right ones, the fastest first.
+    pub runs: Vec<&'a Run>,
+}
+
+impl<'a> Layer<'a> {
+    pub fn new(layer: &'a crate::problem::Layer, runs: impl IntoIterator<Item = &'a Run>) -> Self {
+        Self { name: &layer.name, count: layer.count, problem: layer.problem, runs: by_speed(runs) }
+    }
+
+    pub fn title(&self) -> String {
+        if self.name.is_empty() { self.problem.to_string() } else { self.name.to_owned() }
+    }
+
+    /// Of all its occurrences, with the best algorithm.
+    pub fn total_us(&self) -> Option<f64> {
+        Some(self.runs.first()?.time_us()? * self.count as f64)
+    }
+}
+
+impl Network<'_> {
+    /// Of the layers that have a run.
+    pub fn total_us(&self) -> f64 {
+        self.layers.iter().filter_map(Layer::total_us).fold(0.0, |sum, time_us| sum + time_us)
+    }
+
+    /// The total, and what it leaves out.
+    pub fn total_in_words(&self) -> String {
+        let (count, timed) =
+            (self.layers.len() + self.skipped.len(), self.layers.iter().filter_map(Layer::total_us).count());
+        match timed {
+            0 => "not measured".to_owned(),
+            _ if timed == count => units::time(self.total_us()),
+            _ => format!("{} for {timed} of {count} layers", units::time(self.total_us())),
+        }
+    }
+
+    /// For each algorithm that ran every layer, the fastest first.
+    pub fn totals_by_algorithm(&self) -> Vec<(Selection, f64)> {
+        let candidates = self.layers.first().into_iter().flat_map(|layer| &layer.runs).map(|run| run.asked());
+        let total = |selection: Selection| {
+            let of_layer = |layer: &Layer<'_>| {
+                Some(layer.runs.iter().find(|run| run.asked() == selection)?.time_us()? * layer.count as f64)
+            };
+            let total_us = self.layers.iter().map(of_layer).sum::<Option<f64>>()?;
+            Some((selection, total_us))
+        };
+        let mut totals: Vec<_> = candidates.filter_map(total).collect();
+        totals.sort_by(|a, b| a.1.total_cmp(&b.1));
+        totals
+    }
+
+    /// A row for each layer. A click selects by position among them.
+    pub fn draw(&self, width: f32, palette: &'static Palette) -> Drawing {
+        let mut drawing = Drawing::new(vec2(width, 0.0), palette);
+        let (widths, total_us) = ([44.0, 150.0, 0.2 * width, 64.0, 64.0, 52.0], self.total_us());
+        let header = drawing.row(ROW_HEIGHT);
+        let (left, [count, best, _, each, all, share]) = columns(header, widths);
+        drawing.text(
+            left.left_center(),
+            Align2::LEFT_CENTER,
+            Font::STRONG.fit(&format!("Layers of {}", self.name), left.width()),
+            Font::STRONG,
+            palette.strong_text,
+        );
+        drawing.note(best.left_center() + vec2(12.0, 0.0), Align2::LEFT_CENTER, "Best algorithm");
+        for (cell, heading) in [(count, "Count"), (each, "Each, µs"), (all, "All, µs"), (share, "Share")] {
+            drawing.note(cell.right_center(), Align2::RIGHT_CENTER, heading);
+        }
+        drawing.rule(header.bottom());
+        let longest_us = self.layers.iter().filter_map(Layer::total_us).fold(0.0, f64::max);
+        for (index, layer) in self.layers.iter().enumerate() {
+            let line = drawing.row(ROW_HEIGHT);
+            let (left, [count, best, track, each, all, share]) = columns(line, widths);
+            drawing.text(
+                left.left_center(),
+                Align2::LEFT_CENTER,
+                Font::BODY.fit(&layer.title(), left.width()),
+                Font::BODY,
+                palette.text,
+            );
+            let (mut texts, best) =
+                (vec![(count, layer.count.to_string())], best.with_min_x(best.left() + 12.0));
+            match layer.runs.first().zip(layer.total_us()) {
+                Some((run, all_us)) => {
+                    drawing.named_marker(best, &run.selection.algorithm, &run.asked().to_string());
+                    drawing.bar(
+                        track.shrink2(vec2(0.0, 7.0)),
+                        all_us / longest_us,
+                        Marker::of(palette, &run.selection.algorithm).colour,
+                    );
+                    texts.extend(
+                        [(each, all_us / layer.count as f64), (all, all_us)]
+                            .map(|(cell, time_us)| (cell, units::figure(time_us))),
+                    );
+                    texts.push((share, format!("{:.1}%", 100.0 * all_us / total_us)));
+                }
+                None => drop(drawing.note(best.left_center(), Align2::LEFT_CENTER, "no run")),
+            }
+            for (cell, text) in texts {
+                drawing.text(cell.right_center(), Align2::RIGHT_CENTER, text, Font::BODY, palette.text);
+            }
+            let spot = drawing.spot(line, format!("Layer {}", layer.title()), Some(Click::Select(index)));
+            spot.sentence = format!(
+                "{}\n{}",
+                layer.problem,
+                layer.runs.first().map_or(String::new(), |run| verdict(run))
+            );
+        }
+        self.skipped.iter().for_each(|layer| drawing.paragraph(&format!("Skipped {layer}")));
+
+        drawing
+    }
+}
+
+/// A bar for each network, made of its layers, and for the shown one each algorithm's own total.
+pub fn totals(
+    networks: &[Network<'_>],
+    shown: usize,
+    has_controls: bool,
+    width: f32,
+    palette: &'static Palette,
+) -> Drawing {
+    let mut drawing = Drawing::new(vec2(width, 0.0), palette);
+    let singles = networks.get(shown).map(Network::totals_by_algorithm).unwrap_or_default();
+    let longest_us = networks
+        .iter()
+        .map(Network::total_us)
+        .chain(singles.iter().map(|(_, total_us)| *total_us))
+        .fold(f64::MIN_POSITIVE, f64::max);
+    let text_width = networks
+        .iter()
+        .map(|network| Font::STRONG.measure(&network.total_in_words()).x + 12.0)
+        .fold(72.0, f32::max);
+    let widths = [(width - 190.0 - text_width - 20.0).max(0.0), text_width, 20.0];
+    for (index, network) in networks.iter().enumerate() {
+        let (line, total) = (drawing.row(28.0), network.total_in_words());
+        let (left, [track, figure, cross]) = columns(line, widths);
+        if index == shown && networks.len() > 1 {
+            drawing.fill(line, 4.0, palette.selected.gamma_multiply(0.6));
+        }
+        let name = Font::STRONG.fit(network.name, left.width() - 12.0);
+        drawing.text(
+            left.left_center() + vec2(6.0, 0.0),
+            Align2::LEFT_CENTER,
+            name,
+            Font::STRONG,
+            palette.strong_text,
+        );
+        let mut rest = track.shrink2(vec2(0.0, 6.0));
+        for (run, time_us) in
+            network.layers.iter().filter_map(|layer| layer.runs.first().zip(layer.total_us()))
+        {
+            let length = track.width() * (time_us / longest_us) as f32;
+            drawing.fill(
+                rest.with_max_x(rest.left() + (length - 1.0).max(length / 2.0)),
+                0.0,
+                Marker::of(palette, &run.selection.algorithm).colour,
+            );
+            rest.min.x += length;
+        }
+        drawing.text(figure.right_center(), Align2::RIGHT_CENTER, &total, Font::STRONG, palette.strong_text);
+        drawing
+            .spot(line, format!("Total of {}: {total}", network.name), Some(Click::Select(index)))
+            .sentence = CAVEAT.into();
+        if has_controls {
+            drawing.text(cross.center(), Align2::CENTER_CENTER, "×", Font::BODY, palette.weak_text);
+            drawing.spot(cross, format!("Remove {}", network.name), Some(Click::Remove(index)));
+        }
+        for (selection, total_us) in singles.iter().filter(|_| index == shown) {
+            let (left, [track, figure, _]) = columns(drawing.row(20.0), widths);
+            drawing.named_marker(left.with_min_x(14.0), &selection.algorithm, &format!("{selection} alone"));
+            drawing.bar(
+                track.shrink2(vec2(0.0, 6.0)),
+                total_us / longest_us,
+                Marker::of(palette, &selection.algorithm).faded(0.6).colour,
+            );
+            drawing.text(
+                figure.right_center(),
+                Align2::RIGHT_CENTER,
+                units::time(*total_us),
+                Font::BODY,
+                palette.text,
+            );
+        }
+    }
+    drawing.paragraph(CAVEAT);
+    drawing
+}

@@ -1,0 +1,103 @@
+//! Seeing many jobs through: on several workers, saved as they come, until they are done or interrupted.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::cli::{Failure, note_fallback, output};
+use crate::profile::Job;
+use crate::session::{FileError, Session};
+use crate::worker::{Event, Launcher, Pool, Target, Task};
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+pub struct Campaign<'a> {
+    pub session: Session,
+    pub path: Option<&'a Path>,
+    /// For each run of the session, the position of its job. Workers finish in any order.
+    pub order: Vec<usize>,
+}
+
+impl Campaign<'_> {
+    /// Whatever is returned, the session has every run that was finished.
+    pub fn run(
+        &mut self,
+        jobs: Vec<(usize, Job)>,
+        launchers: &[Launcher],
+        target: &Target,
+    ) -> Result<(), Failure> {
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        let main = std::thread::current();
+        // Without the handler Ctrl-C still ends the program, and the file is as it was last saved.
+        let _ = ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed));
+        let mut pool = Pool::start(launchers, target, move || main.unpark());
+        let style = ProgressStyle::with_template("{bar:24} {pos}/{len} problems, {eta} left  {wide_msg}");
+        let bar = ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
+        let mut positions = HashMap::<_, Vec<usize>>::new();
+        jobs.iter()
+            .rev()
+            .for_each(|(position, job)| positions.entry(job.problem).or_default().push(*position));
+        pool.want(jobs.into_iter().map(|(_, job)| Task::Measure(job)).collect());
+
+        let (mut next_save, mut has_news, mut lost) = (Instant::now(), false, None);
+        while pool.task_count() > 0 {
+            std::thread::park_timeout(Duration::from_millis(50));
+            let events = pool.poll();
+            // The workers get Ctrl-C too, and what they then say is no result.
+            if IS_INTERRUPTED.load(Ordering::Relaxed) {
+                break;
+            }
+            for event in events {
+                match event {
+                    Event::Opened(machine) => bar.suspend(|| note_fallback(machine.why_no_gpu.as_deref())),
+                    Event::Note(text) => bar.suspend(|| output::note(&text)),
+                    Event::Lost(cause) if pool.is_alive() => {
+                        bar.suspend(|| output::note(&format!("going on without {cause}")))
+                    }
+                    Event::Lost(cause) => {
+                        lost.replace(cause).into_iter().for_each(|earlier| output::note(&earlier))
+                    }
+                    Event::Measured(job, runs) => {
+                        let position =
+                            positions.get_mut(&job.problem).and_then(Vec::pop).unwrap_or(usize::MAX);
+                        let at = self.order.partition_point(|&other| other <= position);
+                        self.order.splice(at..at, vec![position; runs.len()]);
+                        self.session.runs.splice(at..at, runs);
+                        has_news = true;
+                        bar.inc(1);
+                    }
+                    Event::Glimpse(_) | Event::Studied(..) => {}
+                }
+            }
+            bar.set_message(pool.activity().unwrap_or_default().to_owned());
+            if Instant::now() >= next_save && std::mem::take(&mut has_news) {
+                // A long file is saved less often. If this fails, the last save will say why.
+                let since = Instant::now();
+                let _ = self.save();
+                next_save = Instant::now() + 10 * since.elapsed();
+            }
+        }
+        let is_unfinished = bar.length() > Some(bar.position());
+        bar.finish_and_clear();
+        drop(pool);
+        self.save()?;
+        let hint =
+            if self.path.is_some() && !self.session.runs.is_empty() { "; add --resume to go on" } else { "" };
+        match lost {
+            _ if IS_INTERRUPTED.load(Ordering::Relaxed) => {
+                Err(Failure::Interrupted(format!("interrupted after {} runs{hint}", self.session.runs.len())))
+            }
+            Some(cause) if is_unfinished => Err(Failure::Failed(cause + hint)),
+            _ => Ok(()),
+        }
+    }
+
+    fn save(&self) -> Result<(), FileError> {
+        self.path.filter(|_| !self.session.runs.is_empty()).map_or(Ok(()), |path| self.session.save(path))
+    }
+}

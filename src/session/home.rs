@@ -1,0 +1,83 @@
+//! What the window keeps between its runs: the recent files, and unsaved work in case it crashes.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::{FileError, Session, file};
+
+const MOST_RECENT: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub struct Home {
+    /// `None` keeps nothing. The folder may not exist yet.
+    pub folder: Option<PathBuf>,
+}
+
+/// A window's copy of its unsaved work. The lock shows that its window is alive, and ends with its process.
+pub struct Draft {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Home {
+    pub fn of_user() -> Self {
+        Self { folder: dirs::config_local_dir().map(|folder| folder.join("convscope")) }
+    }
+
+    /// The latest first.
+    pub fn recent(&self) -> Vec<PathBuf> {
+        let bytes = self.folder.as_ref().and_then(|folder| std::fs::read(folder.join("recent.json")).ok());
+        bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    /// A list that cannot be written is no loss.
+    pub fn remember(&self, path: &Path) {
+        let (path, mut recent) = (std::path::absolute(path).unwrap_or(path.to_owned()), self.recent());
+        recent.retain(|other| *other != path);
+        recent.insert(0, path);
+        recent.truncate(MOST_RECENT);
+        if let (Some(folder), Ok(bytes)) = (&self.folder, serde_json::to_vec(&recent)) {
+            let _ = std::fs::create_dir_all(folder);
+            let _ = file::write(&folder.join("recent.json"), &bytes);
+        }
+    }
+
+    pub fn new_draft(&self) -> Option<Draft> {
+        let folder = self.folder.as_ref()?.join("unsaved");
+        std::fs::create_dir_all(&folder).ok()?;
+        let now = SystemTime::UNIX_EPOCH.elapsed().ok()?.as_nanos();
+        Draft::lock(folder.join(format!("{now}-{}.ron", std::process::id())))
+    }
+
+    /// The latest draft whose window has gone.
+    pub fn abandoned_draft(&self) -> Option<Draft> {
+        let entries = self.folder.as_ref()?.join("unsaved").read_dir().ok()?;
+        let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "ron"));
+        paths.sort();
+        paths.into_iter().rev().find_map(Draft::lock)
+    }
+}
+
+impl Draft {
+    fn lock(path: PathBuf) -> Option<Self> {
+        let lock = File::create(path.with_extension("lock")).ok()?;
+        lock.try_lock().ok().map(|()| Self { path, _lock: lock })
+    }
+
+    pub fn open(&self) -> Result<Session, FileError> {
+        Session::open(&self.path)
+    }
+
+    pub fn save(&self, session: &Session) -> Result<(), FileError> {
+        session.save(&self.path)
+    }
+
+    pub fn discard(self) {
+        for path in [self.path.clone(), self.path.with_extension("lock")] {
+            // It may never have been saved.
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}

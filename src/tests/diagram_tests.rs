@@ -1,0 +1,138 @@
+//! Diagrams against what their plans really do.
+
+use std::collections::HashSet;
+
+use super::cases;
+use crate::algorithms::Selection;
+use crate::backend::cpu::CpuBackend;
+use crate::backend::{Backend, CacheState};
+use crate::chart::tiles::{self, Footprint, Survey};
+use crate::device::examples;
+use crate::plan::Plan;
+use crate::problem::{OperandKind, Pass, Problem};
+use crate::profile::inputs;
+use crate::tensor::Pair;
+
+/// For each pixel of a result's first plane, the pixels of the given plane whose change changes it.
+pub fn influences(problem: &Problem, plan: &Plan) -> Vec<HashSet<Pair>> {
+    let (backend, planes) = (CpuBackend::new(), &plan.diagram.as_ref().unwrap().planes);
+    let [(given_id, given), (result_id, result)] = [&planes[0], &planes[planes.len() - 1]]
+        .map(|plane| plan.operands().find(|(_, operand)| operand.name == plane.name).unwrap());
+    let mut loaded = backend.load(plan).unwrap();
+    inputs::fill(loaded.as_mut(), plan, 0).unwrap();
+    // From zeros, no rounding can pass for an influence or hide one.
+    for (id, operand) in plan.operands() {
+        if matches!(operand.kind, OperandKind::Activation(_) | OperandKind::Bias) {
+            loaded.write(id, &vec![0.0; operand.elements()]).unwrap();
+        }
+    }
+    let mut influences = vec![HashSet::new(); result.shape().pixels()];
+    for index in 0..given.shape().pixels() {
+        let mut values = vec![0.0; given.elements()];
+        values[given.offset(problem.layout, index)] = 1.0;
+        loaded.write(given_id, &values).unwrap();
+        loaded.execute(0..plan.steps.len(), CacheState::Warm).unwrap();
+        let changed = loaded.read(result_id, 0..result.elements()).unwrap();
+        for (pixel, set) in influences.iter_mut().enumerate() {
+            if changed[result.offset(problem.layout, pixel)] != 0.0 {
+                set.insert(Pair { y: index / given.shape().w, x: index % given.shape().w });
+            }
+        }
+    }
+    influences
+}
+
+fn surveyed(problem: &str, selection: &str) -> (Problem, Plan, Survey) {
+    let problem = problem.parse().unwrap();
+    let plan = selection.parse::<Selection>().unwrap().plan(&problem, &examples::cpu()).unwrap();
+    let survey = Survey::of(plan.diagram.clone().unwrap()).unwrap();
+    (problem, plan, survey)
+}
+
+#[test]
+fn what_a_pixel_reads_is_what_influences_its_cell() {
+    let (dense, phased) =
+        (&["direct", "im2col", "im2win"][..], &["zero-insert", "split-knit", "split-knit:knit=pass"][..]);
+    let wtconv = &["wt-reference", "wt-fused", "wt-onepass"][..];
+    for (text, selections) in [
+        ("conv 1x2x9x11 out=2 k=3x2 stride=2x1 pad=1,0,2,1 dilation=1x3 layout=nhwc", dense),
+        ("conv 1x2x9x8 out=2 k=3 stride=2 pad=1 pass=dgrad", dense),
+        ("conv 1x2x9x11 out=2 k=3 pad=1", &["winograd-f2", "winograd-f4", "winograd-f4:variant=separate"]),
+        ("conv 1x2x9x11 out=2 k=3 pass=dgrad", &["winograd-f2"]),
+        ("conv 1x2x9x8 out=2 k=4 groups=2 stride=2 pad=1,1,2,2 pass=dgrad", &["direct"]),
+        ("convt 1x2x5x6 out=2 k=4x3 stride=2x3 pad=1 outpad=1", phased),
+        ("conv 1x2x13x12 out=2 k=3 stride=2x1 pad=3 dilation=3x2 pass=train", phased),
+        ("wtconv 1x1x21x18 k=3 levels=2", wtconv),
+        ("wtconv 1x1x21x18 k=2 levels=3 stride=2x1", wtconv),
+        ("wtconv 1x1x21x18 k=2 levels=2 stride=2 pass=dgrad", wtconv),
+        ("wtconv 1x1x21x18 k=3 wavelet=db2", &["wt-reference"]),
+        ("dwt 1x1x15x14 levels=2 wavelet=db2 mode=reflect", &["dwt"]),
+        ("dwt 1x1x15x14 levels=2 wavelet=db2 mode=periodization inverse=true", &["dwt"]),
+    ] {
+        for selection in selections {
+            let (problem, plan, survey) = surveyed(text, selection);
+            let (influences, result) = (influences(&problem, &plan), survey.diagram.result());
+            let at = |index: usize| Pair { y: index / result.size.x, x: index % result.size.x };
+            let cell = |index: usize| at(index).zip(result.cell, |position, side| position / side);
+            for index in 0..influences.len() {
+                let mates = (0..influences.len()).filter(|&other| cell(other) == cell(index));
+                let wanted: HashSet<Pair> = mates.flat_map(|mate| &influences[mate]).copied().collect();
+                let lit = &survey.read_by_pixel(survey.diagram.planes.len() - 1, at(index))[0];
+                assert_eq!(HashSet::from_iter(lit.pixels()), wanted, "{text}, {selection}, {:?}", at(index));
+            }
+        }
+    }
+}
+
+#[test]
+fn tiles_deal_each_pixel_once_on_every_device() {
+    let cases = [cases::corners(), cases::seeded(40), cases::seeded_dense(80), cases::transforms()].concat();
+    for ((problem, selection), device) in cases.iter().zip([examples::h100(), examples::cpu()].iter().cycle())
+    {
+        let Ok(plan) = selection.plan(problem, device) else { continue };
+        let Ok(survey) = Survey::of(plan.diagram.unwrap()) else { continue };
+        let counts = survey.readers.last().unwrap();
+        // The outputs of a transposed layer that no tap reaches are in no tile.
+        let has_gaps = problem.operator.name() == "convt" || problem.pass == Pass::Dgrad;
+        let is_dealt = |&count: &u16| count == u16::from(survey.tile_count() > 0) || (has_gaps && count == 0);
+        assert!(counts.iter().all(is_dealt), "{problem}, {selection}, {}", device.name);
+    }
+}
+
+#[test]
+fn smaller_tiles_read_more_of_their_neighbours() {
+    let reading = |selection: &str| {
+        let problem = "conv 1x64x56x56 out=64 k=3 pad=1 dtype=f16 layout=nhwc".parse().unwrap();
+        let plan = selection.parse::<Selection>().unwrap().plan(&problem, &examples::h100()).unwrap();
+        Survey::of(plan.diagram.unwrap()).unwrap().reading().unwrap().1
+    };
+    let [large, small] = ["im2win:tile-rows=256", "im2win:tile-rows=64"].map(reading);
+    assert!(1.0 < large && large < small, "{large} {small}");
+    assert_eq!(reading("im2col"), 9.0);
+}
+
+#[test]
+fn numbers_are_those_that_the_plan_computes() {
+    for (text, selection) in
+        [("dwt 1x2x9x8 levels=2 wavelet=db2", "dwt"), ("convt 1x2x4x4 out=3 k=3 stride=2", "split-knit")]
+    {
+        let ((problem, plan, survey), backend) = (surveyed(text, selection), CpuBackend::new());
+        let mut loaded = backend.load(&plan).unwrap();
+        inputs::fill(loaded.as_mut(), &plan, 3).unwrap();
+        loaded.execute(0..plan.steps.len(), CacheState::Warm).unwrap();
+        let (id, _) =
+            plan.operands().find(|(_, operand)| operand.name == survey.diagram.result().name).unwrap();
+        let computed = loaded.read(id, 0..survey.diagram.result().size.area()).unwrap();
+        let shown =
+            tiles::numbers(&problem, &survey.diagram, 3).into_iter().map(Option::unwrap).next_back().unwrap();
+        assert!(
+            computed.iter().zip(shown).all(|(&computed, shown)| (f64::from(computed) - shown).abs() < 1e-5)
+        );
+    }
+    let phases = &surveyed("convt 1x1x2x2 out=1 k=3 stride=2", "split-knit").2.diagram.planes[1];
+    assert_eq!(tiles::positions(phases, 0), [0, 2, 4, 1, 3]);
+    assert_eq!(
+        Footprint(vec![[vec![0, 2, 3], vec![1]]]).boxes(|axis, at| tiles::place(phases, axis, at)),
+        [[0..2, 3..4], [4..5, 3..4]]
+    );
+}

@@ -1,0 +1,64 @@
+//! Work that is too slow for a frame.
+
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use egui::Context;
+
+/// Starts work on a thread of its own, which wakes the window when it is done.
+pub fn spawn<V: Send + 'static>(context: &Context, work: impl FnOnce() -> V + Send + 'static) -> Receiver<V> {
+    let ((sender, receiver), context) = (mpsc::channel(), context.clone());
+    std::thread::spawn(move || {
+        // Nobody listens once the result is no longer wanted.
+        let _ = sender.send(work());
+        context.request_repaint();
+    });
+    receiver
+}
+
+/// A value that follows a key. The old one stays until the new one is there.
+pub struct Following<K, V> {
+    latest: Option<(K, V)>,
+    pending: Option<(K, Receiver<V>)>,
+}
+
+impl<K, V> Default for Following<K, V> {
+    fn default() -> Self {
+        Self { latest: None, pending: None }
+    }
+}
+
+impl<K: Clone + PartialEq + Send + 'static, V: Send + 'static> Following<K, V> {
+    /// Quick work is waited for, so that it shows in the same frame. Returns whether the value is new.
+    pub fn follow(&mut self, context: &Context, key: K, work: impl FnOnce(K) -> V + Send + 'static) -> bool {
+        const WAIT: Duration = Duration::from_millis(2);
+        let is_new = self.receive(Duration::ZERO);
+        if self.pending.is_some() || self.latest.as_ref().is_some_and(|(latest, _)| *latest == key) {
+            return is_new;
+        }
+        self.pending = Some((key.clone(), spawn(context, move || work(key))));
+        self.receive(WAIT) || is_new
+    }
+
+    fn receive(&mut self, wait: Duration) -> bool {
+        let Some((key, receiver)) = self.pending.take() else { return false };
+        match receiver.recv_timeout(wait) {
+            Ok(value) => self.latest = Some((key, value)),
+            Err(RecvTimeoutError::Timeout) => self.pending = Some((key, receiver)),
+            Err(RecvTimeoutError::Disconnected) => panic!("work in the background met a bug"),
+        }
+        self.pending.is_none()
+    }
+
+    pub fn latest(&self) -> Option<&(K, V)> {
+        self.latest.as_ref()
+    }
+
+    pub fn value(&self) -> Option<&V> {
+        self.latest().map(|(_, value)| value)
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.pending.is_some()
+    }
+}

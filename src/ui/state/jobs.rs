@@ -1,0 +1,94 @@
+//! What the workers should be doing.
+
+use super::{Source, State};
+use crate::algorithms::Selection;
+use crate::problem::Problem;
+use crate::profile::{Job, Run, Settings};
+use crate::session::distinct;
+use crate::worker::Task;
+
+#[derive(Default)]
+pub struct Queue {
+    /// By Run or Tune, on the problem that is shown.
+    pub asked: Option<Job>,
+    /// What is left of a sweep or of suites.
+    pub series: Vec<Job>,
+    /// From Stop until the next change.
+    pub is_paused: bool,
+}
+
+impl State {
+    /// Why nothing can be measured now, if that is so.
+    pub fn why_not_runnable(&self) -> Option<&'static str> {
+        match (&self.source, &self.machine) {
+            (Source::Machine, Some(_)) => None,
+            (Source::Machine, None) => Some("No device is open"),
+            _ => Some("These runs are a recording: go back to this machine to measure"),
+        }
+    }
+
+    pub fn selections_for(&self, problem: &Problem) -> Vec<Selection> {
+        let choices = self.choices.iter().filter(|choice| choice.is_enabled && choice.is_meant_for(problem));
+        distinct(choices.map(|choice| choice.selection.clone()))
+    }
+
+    /// The active choices that are not known not to apply. Baselines, the slowest, come last.
+    pub fn job(&self, tuning_budget_s: Option<f64>) -> Job {
+        let applies = |index: usize| {
+            self.planned(index)
+                .is_none_or(|planned| planned.problem != self.problem || planned.reason().is_none())
+        };
+        let selections = self
+            .active()
+            .rev()
+            .filter(|(index, _)| applies(*index))
+            .map(|(_, choice)| choice.selection.clone());
+        Job {
+            problem: self.problem,
+            selections: distinct(selections),
+            settings: Settings { tuning_budget_s, ..self.settings },
+        }
+    }
+
+    /// Queues each problem that still lacks a run, or else all of them again.
+    pub fn queue_series(&mut self, problems: Vec<Problem>) {
+        let job =
+            |problem| Job { problem, selections: self.selections_for(&problem), settings: self.settings };
+        let jobs: Vec<Job> =
+            distinct(problems).into_iter().map(job).filter(|job| !job.selections.is_empty()).collect();
+        let lacking: Vec<Job> = jobs
+            .iter()
+            .filter(|job| !self.unmeasured((*job).clone()).selections.is_empty())
+            .cloned()
+            .collect();
+        self.queue.series = if lacking.is_empty() { jobs } else { lacking };
+    }
+
+    fn unmeasured(&self, mut job: Job) -> Job {
+        job.selections.retain(|selection| {
+            self.shelf().is_some_and(|shelf| shelf.find(&job.problem, selection).is_none())
+        });
+        job
+    }
+
+    /// The most urgent first.
+    pub fn tasks(&self) -> Vec<Task> {
+        if self.queue.is_paused {
+            return Vec::new();
+        }
+        let is_in_series = self.queue.series.iter().any(|job| job.problem == self.problem);
+        let is_live = self.is_live && !is_in_series && self.why_not_runnable().is_none();
+        let own = self.queue.asked.clone().or_else(|| is_live.then(|| self.unmeasured(self.job(None))));
+        let jobs =
+            own.filter(|job| !job.selections.is_empty()).into_iter().chain(self.queue.series.iter().cloned());
+        self.picture.wanted().map(Task::Study).into_iter().chain(jobs.map(Task::Measure)).collect()
+    }
+
+    pub fn finish(&mut self, job: &Job, runs: Vec<Run>) {
+        let is_done = |other: &Job| job.covers(other);
+        self.queue.asked.take_if(|asked| is_done(asked));
+        self.queue.series.retain(|other| !is_done(other));
+        self.glimpses.retain(|run| run.problem != job.problem);
+        runs.into_iter().for_each(|run| self.add(run));
+    }
+}
