@@ -9,7 +9,7 @@ use crate::profile::statistics::{Outcome, Ratio, interval, quantile};
 use crate::profile::{Figures, Run};
 use crate::units::{self, MIB};
 
-const WIDTHS: [f32; 7] = [56.0, 102.0, 62.0, 66.0, 70.0, 50.0, 62.0];
+const WIDTHS: [f32; 7] = [56.0, 100.0, 60.0, 72.0, 72.0, 50.0, 60.0];
 
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
@@ -70,12 +70,12 @@ impl Comparison<'_> {
         let is_tera = self.runs().any(|run| run.device.gpu().is_some());
         let headings = [
             ["Time", "µs"],
-            ["Speed-up", "over baseline"],
+            ["Speed", "against baseline"],
             ["Effective", if is_tera { "TFLOP/s" } else { "GFLOP/s" }],
             [if is_counted { "Measured" } else { "Modelled" }, "MiB moved"],
             ["Workspace", "MiB"],
             ["Peak", "MiB"],
-            ["Error", "against f64"],
+            ["Error", "relative"],
         ];
         let header = drawing.row(34.0);
         drawing.note(
@@ -102,7 +102,7 @@ impl Comparison<'_> {
             self.rows.iter().any(|row| row.is_kept || row.entry.problem != self.rows[0].entry.problem);
         let longest = self.rows.iter().map(|row| Font::BODY.measure(&row.entry.name()).x).fold(0.0, f32::max);
         let layout = Layout {
-            name_width: (longest + 48.0).min(0.7 * (width - WIDTHS.iter().sum::<f32>())),
+            name_width: (longest + 48.0).min(width - WIDTHS.iter().sum::<f32>() - 36.0),
             slowest_us: self
                 .runs()
                 .filter_map(|run| quantile(&run.verified()?.samples_us, 0.75))
@@ -144,7 +144,11 @@ impl Comparison<'_> {
         let ratio = entry.run.zip(baseline).and_then(|(run, baseline)| Ratio::of(run, baseline));
         let speed_up = match ratio {
             _ if self.baseline == Some(index) => "baseline".to_owned(),
-            Some(ratio) => format!("{}× {}", units::figure(1.0 / ratio.estimate), ratio.outcome().name()),
+            Some(ratio) => {
+                let times =
+                    if ratio.outcome() == Outcome::Slower { ratio.estimate } else { 1.0 / ratio.estimate };
+                format!("{}× {}", units::figure(times), ratio.outcome().name())
+            }
             None => String::new(),
         };
 

@@ -75,13 +75,14 @@ impl Network<'_> {
     /// A row for each layer. A click selects by position among them.
     pub fn draw(&self, width: f32, palette: &'static Palette) -> Drawing {
         let mut drawing = Drawing::new(vec2(width, 0.0), palette);
-        let (widths, total_us) = ([44.0, 150.0, 0.2 * width, 64.0, 64.0, 52.0], self.total_us());
+        let (widths, total_us) =
+            ([44.0, 150.0, 0.4 * (width - 430.0).max(0.0), 64.0, 64.0, 52.0], self.total_us());
         let header = drawing.row(ROW_HEIGHT);
         let (left, [count, best, _, each, all, share]) = columns(header, widths);
         drawing.text(
             left.left_center(),
             Align2::LEFT_CENTER,
-            Font::STRONG.fit(&format!("Layers of {}", self.name), left.width()),
+            Font::STRONG.fit(self.name, left.width()),
             Font::STRONG,
             palette.strong_text,
         );

@@ -57,7 +57,7 @@ fn histogram(drawing: &mut Drawing, area: Rect, measurement: &Measurement, marke
     }
     let linear = |title: &str, ends| Axis { title: title.into(), ends, is_logarithmic: false, ticks: None };
     let highest = counts.iter().map(|[usual, throttled]| usual + throttled).fold(4.0, f64::max);
-    let across = linear("Time, µs, with the median and its 95% interval", [from, from + step * BINS as f64]);
+    let across = linear("µs, with the median and its 95% interval", [from, from + step * BINS as f64]);
     let frame = Frame::draw(drawing, area, across, linear("Samples", [0.0, 1.1 * highest]));
     let span = |[left, right]: [f64; 2], [bottom, top]: [f64; 2]| {
         Rect::from_two_pos(frame.at([left, bottom]), frame.at([right, top]))

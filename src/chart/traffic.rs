@@ -7,7 +7,8 @@ use super::drawing::{Click, Drawing, Font, Mark, Marker, Palette, ROW_HEIGHT, co
 use crate::profile::{Figures, StepFigures};
 use crate::units::{self, MIB};
 
-pub const KEY: &str = "Each step reads from DRAM, in the arrow down, and writes back, in the paler arrow up. Widths are modelled bytes.";
+pub const KEY: &str =
+    "Each step reads (the arrow down) and writes (the paler arrow up). Widths are modelled bytes.";
 
 const NAME_WIDTH: f32 = 168.0;
 const STEP_GAP: f32 = 3.0;
@@ -20,7 +21,10 @@ pub struct Flow<'a> {
 
 impl Flow<'_> {
     fn in_inputs(&self, bytes: f64) -> String {
-        format!("{}×", units::figure(bytes / self.entry.problem.input_bytes() as f64))
+        match bytes / self.entry.problem.input_bytes() as f64 {
+            times @ ..1.0 => format!("{times:.2}×"),
+            times => format!("{}×", units::figure(times)),
+        }
     }
 
     /// Whether a switch has brought this step back.
@@ -76,7 +80,7 @@ pub fn lanes(flows: &[Flow<'_>], width: f32, lane_height: f32, palette: &'static
         drawing.spot(lane, format!("{name} moves {total}"), Some(Click::Select(index))).sentence =
             flow.entry.verdict();
 
-        let band = Rect::from_min_max(lane.min + vec2(NAME_WIDTH + 40.0, 8.0), lane.max - vec2(4.0, 8.0));
+        let band = Rect::from_min_max(lane.min + vec2(NAME_WIDTH + 40.0, 9.0), lane.max - vec2(4.0, 9.0));
         for (y, side) in [(band.top(), "DRAM"), (band.bottom(), "chip")] {
             drawing.line(
                 [pos2(band.left(), y), pos2(band.right(), y)],
@@ -164,7 +168,15 @@ pub fn steps(flow: &Flow<'_>, width: f32, palette: &'static Palette) -> Drawing 
     let (Some(figures), measurement) = (flow.entry.figures, flow.entry.measurement()) else { return drawing };
     let counted_width =
         if measurement.is_some_and(|measurement| measurement.counters.is_some()) { 68.0 } else { 0.0 };
-    let widths = [0.15 * width, 64.0, 54.0, counted_width, 60.0, 0.1 * width, 56.0];
+    let widths = [
+        0.42 * (width - 470.0).max(100.0),
+        64.0,
+        64.0,
+        counted_width,
+        56.0,
+        0.28 * (width - 470.0).max(100.0),
+        56.0,
+    ];
     let headings = [
         ["Reads, writes", ""],
         ["Modelled", "MiB"],

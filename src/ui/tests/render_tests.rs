@@ -28,18 +28,10 @@ pub fn look_at(window: &mut Window, name: &str, has_colour: bool) {
         {
             continue;
         }
-        assert!(
-            clip.x_range().expand(1.0).contains(rect.right()),
-            "{name}: '{}' is cut off",
-            text.galley.text()
-        );
+        let (own, is_cut) = (text.galley.text(), !clip.x_range().expand(1.0).contains(rect.right()));
         let rect = rect.shrink(1.0).intersect(clip);
-        assert_eq!(
-            texts.iter().find(|(other, _)| other.intersects(rect)),
-            None,
-            "{name}: '{}' overlaps",
-            text.galley.text()
-        );
+        let overlapped = texts.iter().find(|(other, _)| other.intersects(rect));
+        assert!(!is_cut && overlapped.is_none(), "{name}: '{own}' is cut off, or overlaps {overlapped:?}");
         texts.push((rect, text.galley.text()));
     }
 }
@@ -74,7 +66,7 @@ fn every_view_is_drawn_clearly_in_both_themes_and_sizes() {
         click_all(&mut window, &["synthesis", "Select wt-onepass"]);
         look_at_each(&mut window, "wtconv", &View::ALL[..4], true);
         set_problem(&mut window, "conv 128x64x56x56 out=64 k=3 dtype=f16 layout=nhwc");
-        click_all(&mut window, &["Select im2win"]);
+        click_all(&mut window, &["Select im2win", "Roofline", "Overlay", "No other device"]);
         look_at_each(&mut window, "dense", &View::ALL[..4], true);
         click_all(&mut window, &["Select winograd-f4", "Numbers"]);
         look_at(&mut window, "numbers", true);

@@ -207,11 +207,11 @@ fn tiles_are_stepped_through_and_follow_their_option() {
     set_problem(&mut window, "conv 1x64x56x56 out=64 k=3 pad=1 dtype=f16 layout=nhwc");
     click_all(&mut window, &["Select im2win", "tile-rows", "64"]);
     window.get_by_label("Plane im2col: columns");
-    let (tile, reading) = (text(&window, "which one block computes"), text(&window, "Tiles read "));
+    let (tile, reading) = (text(&window, "one block's"), text(&window, "Tiles read "));
     click_all(&mut window, &["Next"]);
-    assert_ne!(text(&window, "which one block computes"), tile);
+    assert_ne!(text(&window, "one block's"), tile);
     click_all(&mut window, &["Previous"]);
-    assert_eq!(text(&window, "which one block computes"), tile);
+    assert_eq!(text(&window, "one block's"), tile);
     click_all(&mut window, &["tile-rows", "256"]);
     assert!(text(&window, "Tiles read ") < reading);
 }

@@ -24,7 +24,7 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         }
     };
     let (flows, palette) = (Vec::from_iter(shown.iter().map(flow)), theme::palette(ui));
-    let lane_height = (0.42 * ui.available_height() / flows.len() as f32).clamp(40.0, 104.0);
+    let lane_height = (0.48 * ui.available_height() / flows.len() as f32).clamp(46.0, 104.0);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         let lanes = traffic::lanes(&flows, ui.available_width(), lane_height, palette);
         if let Some(Click::Select(index)) = canvas::show(ui, "Flows between DRAM and the chip", &lanes) {

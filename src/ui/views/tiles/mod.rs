@@ -21,7 +21,8 @@ use crate::ui::{Command, algorithm_list, theme, widgets};
 use crate::units;
 
 const PLAYING_PACE: Duration = Duration::from_millis(350);
-const ZOOMS: [(f32, &str); 3] = [(0.0, "Whole"), (12.0, "Close"), (NUMBERS_SCALE + 2.0, "Numbers")];
+const MOST_SHOWN_WHOLE: usize = 256;
+const ZOOMS: [(f32, &str); 3] = [(0.0, "Whole"), (9.0, "Close"), (NUMBERS_SCALE + 2.0, "Numbers")];
 
 /// A plan, its baseline's, and whether the theme is dark.
 type Subject = (Arc<Planned>, Option<Arc<Planned>>, bool);
@@ -36,6 +37,8 @@ pub struct TilesView {
     pinned: Option<Pair>,
     /// The least side of a pixel, in points.
     scale: f32,
+    /// Of the result. Those two start anew when it changes.
+    size: Option<Pair>,
     /// When the next tile is due, while they are played.
     playing: Option<f64>,
 }
@@ -69,8 +72,10 @@ impl TilesView {
             Some((subject, Ok(sheet))) => (subject.clone(), sheet.clone()),
         };
         let size = sheet.survey().diagram.result().size;
-        let pinned = self.pinned.take().filter(|pixel| pixel.y < size.y && pixel.x < size.x);
-        let mut pinned = pinned.unwrap_or(size.zip(size, |side, _| side / 2));
+        if self.size.replace(size) != Some(size) {
+            (self.pinned, self.scale) = (None, ZOOMS[usize::from(size.y.max(size.x) > MOST_SHOWN_WHOLE)].0);
+        }
+        let mut pinned = self.pinned.unwrap_or(size.zip(size, |side, _| side / 2));
 
         ui.horizontal_wrapped(|ui| self.controls(ui, &sheet, &mut pinned));
         if state.device().is_some_and(|device| device.gpu().is_some()) {
@@ -115,7 +120,8 @@ impl TilesView {
             .iter()
             .for_each(|due| ui.ctx().request_repaint_after(Duration::from_secs_f64((due - now).max(0.0))));
         if let Some((tiling, tile)) = survey.diagram.tiling.as_ref().zip(survey.tile_of_result(*pinned)) {
-            ui.weak(format!("Tile {} of {count}, which one {} computes", tile + 1, tiling.taker));
+            let text = egui::RichText::new(format!("Tile {} of {count}, one {}'s", tile + 1, tiling.taker));
+            ui.add(egui::Label::new(text.weak()).extend());
         }
     }
 
@@ -180,8 +186,12 @@ impl TilesView {
             .map(|tile| sheet.survey().read_by_tile(tile));
         for (placed, room) in placed.iter().zip(&rooms) {
             let (painter, pane) = (ui.painter(), placed.pane);
+            // There a tile would hide the colours of the phases.
+            let is_interleaved = pane.plane.phases != Pair::ONE && !pane.plane.is_split;
             placed.paint_plane(painter, palette, room.width());
-            if let Some(tile) = tile.as_ref().filter(|_| pane.survey == 0 && sheet.survey().tile_count() > 1)
+            if let Some(tile) = tile
+                .as_ref()
+                .filter(|_| pane.survey == 0 && !is_interleaved && sheet.survey().tile_count() > 1)
             {
                 placed.light(
                     painter,
@@ -209,7 +219,7 @@ impl TilesView {
             format!(" Its tile, in blue, has {} and reads {}.", tile[pane.index].count(), tile[0].count())
         });
         format!(
-            "Pixel {y}, {x} of {} depends on {} of {}.{}",
+            "Pixel {y}, {x} of {} depends on {} pixels of {}.{}",
             pane.title,
             lit[pane.survey][0].count(),
             sheet.panes[0].title,

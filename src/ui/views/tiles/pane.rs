@@ -125,7 +125,7 @@ impl<'a> Placed<'a> {
         let rects =
             boxes.into_iter().map(|sides| self.rect(sides)).filter(|rect| rect.intersects(self.window));
         for rect in rects.take(MOST_BOXES) {
-            let rect = Rect::from_center_size(rect.center(), rect.size().max(Vec2::splat(1.5)));
+            let rect = Rect::from_center_size(rect.center(), rect.size().max(Vec2::splat(2.0)));
             painter.rect_filled(rect, 0.0, fill);
             painter.rect_stroke(rect, 0.0, (1.0, outline), StrokeKind::Inside);
         }
@@ -160,6 +160,7 @@ pub fn arrange(room: Rect, count: usize) -> Vec<Rect> {
             (room.size() + Vec2::splat(GAP)) / vec2(columns as f32, count.div_ceil(columns) as f32)
         };
         let columns = (1..=count)
+            .filter(|&columns| count > 4 || count.is_multiple_of(columns))
             .max_by_key(|&columns| cell(columns).x.min(cell(columns).y - TITLE_HEIGHT) as i32)
             .unwrap_or(1);
         let corner = |index: usize| {

@@ -95,7 +95,7 @@ fn edits(ui: &mut Ui, recipe: &mut Recipe) {
         }
     });
     widgets::field(ui, "Threshold", |ui| {
-        ui.spacing_mut().slider_width = ui.available_width() - 58.0;
+        ui.spacing_mut().slider_width = 104.0;
         let slider = Slider::new(&mut recipe.threshold, 0.0..=1.0)
             .logarithmic(true)
             .smallest_positive(1e-3)
