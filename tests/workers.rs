@@ -290,3 +290,30 @@ fn a_suite_runs_through_a_real_sshd() {
     );
     assert!(place.0.path().join("ceilings").is_dir());
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_tests_a_kernel_that_faults_hangs_or_does_not_compile_fails_its_own_row() {
+    let place = Place::new();
+    include_dir::include_dir!("$CARGO_MANIFEST_DIR/cuda").extract(place.0.path()).unwrap();
+    // Only wt-reference uses this kernel.
+    let source = String::from_utf8(place.read("staged/concatenate.cu")).unwrap();
+    let body = source.find("KERNEL").map(|start| start + source[start..].find("{\n").unwrap() + 1).unwrap();
+    for (code, cause) in [
+        ("*(volatile int*)8 = 1;", "the GPU reported"),
+        ("while (clock64() > 0) {}", "it hung"),
+        ("nonsense", "staged/concatenate.cu("),
+    ] {
+        place.write("staged/concatenate.cu", format!("{}{code}{}", &source[..body], &source[body..]));
+        let mut command = place.command(&[
+            "run", "wtconv 2x8x32x32", "--kernels", ".", "--device", "cuda", "--timeout", "8", "--format",
+            "json",
+        ]);
+        command
+            .args(["wt-fused", "wt-reference", "wt-onepass"].into_iter().flat_map(|name| ["--algo", name]));
+        let rows: Vec<Value> =
+            serde_json::from_str(&outcome(command.env_remove("CUDA_VISIBLE_DEVICES")).output).unwrap();
+        assert_eq!(statuses(&rows), ["ok", "failed", "ok"], "{code}");
+        assert!(rows[1]["reason"].as_str().unwrap().contains(cause), "{}", rows[1]);
+    }
+}
