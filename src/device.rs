@@ -5,13 +5,20 @@ use serde::{Deserialize, Serialize};
 /// The threads of a GPU that run in step.
 pub const WARP: usize = 32;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Device {
     pub name: String,
     pub kind: DeviceKind,
     pub memory_bytes: u64,
     /// The last cache before DRAM: a GPU's L2, a CPU's L3.
     pub cache_bytes: u64,
+}
+
+// The memory of two cards of one model differs with their drivers.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.kind, self.cache_bytes) == (&other.name, &other.kind, other.cache_bytes)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

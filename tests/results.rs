@@ -55,6 +55,12 @@ fn diff_calls_each_change_and_fails_past_a_threshold() {
         [Some(1), Some(0), Some(2)]
     );
 
+    // Of an algorithm that was measured twice, the later run counts.
+    let first_run = |text: &str| text.lines().find(|line| line.contains("samples_us")).unwrap().to_owned();
+    let (new, earlier) = (text(&place, "new.ron"), first_run(&text(&place, "old.ron")));
+    place.write("twice.ron", new.replacen(&first_run(&new), &(earlier + &first_run(&new)), 1));
+    assert_eq!(code("twice.ron", "5"), Some(1));
+
     place.write("broken.ron", text(&place, "old.ron").replacen("status:Ok", "status:Wrong(\"by far\")", 1));
     place.write("other.ron", text(&place, "old.ron").replace("1x2x", "7x2x").replace("2x2x", "8x2x"));
     assert_eq!([code("broken.ron", "50"), code("other.ron", "50")], [Some(1), Some(1)]);

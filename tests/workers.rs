@@ -204,6 +204,11 @@ fn a_dropped_link_is_tried_again_and_a_lost_workers_jobs_go_to_another() {
         "{messages}"
     );
 
+    let moved = format!("if mkdir moved.used; then {cut}; else RAYON_NUM_THREADS=13 exec WORKER; fi");
+    let (code, _, messages) =
+        finish(start(&place, &[&["wtconv 4x4x32x32", "--worker", &script(&place, "moved", &moved)], &QUICK]));
+    assert!(code == Some(1) && messages.contains("it came back with"), "{messages}");
+
     let doomed =
         script(&place, "doomed", &format!("if mkdir doomed.used; then {cut}; else touch lost; exit 255; fi"));
     let late = script(&place, "late", "until [ -e lost ]; do sleep 0.05; done; sleep 0.2; exec WORKER");
@@ -293,7 +298,7 @@ fn a_suite_runs_through_a_real_sshd() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn gpu_tests_a_kernel_that_faults_hangs_or_does_not_compile_fails_its_own_row() {
+fn gpu_tests_a_kernel_that_faults_hangs_is_wrong_or_does_not_compile_fails_its_own_row() {
     let place = Place::new();
     include_dir::include_dir!("$CARGO_MANIFEST_DIR/cuda").extract(place.0.path()).unwrap();
     // Only wt-reference uses this kernel.
@@ -303,6 +308,7 @@ fn gpu_tests_a_kernel_that_faults_hangs_or_does_not_compile_fails_its_own_row() 
         ("*(volatile int*)8 = 1;", "the GPU reported"),
         ("while (clock64() > 0) {}", "it hung"),
         ("nonsense", "staged/concatenate.cu("),
+        ("return;", "output"),
     ] {
         place.write("staged/concatenate.cu", format!("{}{code}{}", &source[..body], &source[body..]));
         let mut command = place.command(&[
@@ -313,7 +319,7 @@ fn gpu_tests_a_kernel_that_faults_hangs_or_does_not_compile_fails_its_own_row() 
             .args(["wt-fused", "wt-reference", "wt-onepass"].into_iter().flat_map(|name| ["--algo", name]));
         let rows: Vec<Value> =
             serde_json::from_str(&outcome(command.env_remove("CUDA_VISIBLE_DEVICES")).output).unwrap();
-        assert_eq!(statuses(&rows), ["ok", "failed", "ok"], "{code}");
+        assert_eq!(statuses(&rows), ["ok", if code == "return;" { "wrong" } else { "failed" }, "ok"], "{code}");
         assert!(rows[1]["reason"].as_str().unwrap().contains(cause), "{}", rows[1]);
     }
 }

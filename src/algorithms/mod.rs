@@ -91,6 +91,10 @@ impl Algorithm {
                 problem.operator.name()
             )));
         }
+        // A file may hold any text as an option's value.
+        if let Some(spec) = self.options().find(|spec| !spec.values.contains(&options.get(spec))) {
+            return Err(Unsupported(format!("has no {}={}", spec.name, options.get(spec))));
+        }
         let mut builder = PlanBuilder::new(problem, device, options, workspace_limit);
         (self.build)(&mut builder)?;
         let plan = builder.finish();

@@ -105,6 +105,15 @@ mod tests {
     }
 
     #[test]
+    fn a_value_that_only_a_file_could_give_has_no_plan() {
+        let selection: Selection =
+            ron::from_str(r#"(algorithm: "direct", options: {"split": "0"})"#).unwrap();
+        let plan =
+            selection.plan(&"conv 1x8x8x8 out=8 k=3".parse().unwrap(), &crate::device::examples::h100());
+        assert_eq!(plan.err(), Some(Unsupported("has no split=0".into())));
+    }
+
+    #[test]
     fn errors_name_the_word_at_fault() {
         let error = |text: &str| text.parse::<Selection>().unwrap_err();
         assert!(error("wt-onepas").contains("did you mean 'wt-onepass'?"));

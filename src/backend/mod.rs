@@ -4,7 +4,7 @@ pub mod cpu;
 pub mod cuda;
 mod reports;
 
-pub use reports::{ClockReading, Counted, KernelReport, LibraryReport, Provenance};
+pub use reports::{ClockReading, Counted, Inspection, KernelReport, LibraryReport, Provenance};
 
 use std::ops::Range;
 use std::path::Path;
@@ -64,6 +64,26 @@ pub trait LoadedPlan {
     fn write(&mut self, buffer: BufferId, values: &[f32]) -> Result<(), BackendError>;
 
     fn read(&self, buffer: BufferId, range: Range<usize>) -> Result<Vec<f32>, BackendError>;
+
+    /// Scans a whole buffer, and picks the values at these ascending positions.
+    fn inspect(
+        &self,
+        buffer: BufferId,
+        elements: usize,
+        positions: &[usize],
+    ) -> Result<Inspection, BackendError> {
+        const VALUES_PER_READ: usize = 1 << 22;
+        let (mut found, mut positions) =
+            (Inspection { not_finite: 0, picked: Vec::new() }, positions.iter().peekable());
+        for start in (0..elements).step_by(VALUES_PER_READ) {
+            let values = self.read(buffer, start..elements.min(start + VALUES_PER_READ))?;
+            found.not_finite += values.iter().filter(|value| !value.is_finite()).count();
+            while let Some(position) = positions.next_if(|&position| position - start < values.len()) {
+                found.picked.push(values[position - start]);
+            }
+        }
+        Ok(found)
+    }
 
     /// Executes these steps once, and returns the microseconds that they took.
     fn execute(&mut self, steps: Range<usize>, cache: CacheState) -> Result<f64, BackendError>;

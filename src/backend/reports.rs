@@ -61,3 +61,9 @@ impl Default for Provenance {
         Self { software: vec![name], kernels_hash: None }
     }
 }
+
+pub struct Inspection {
+    /// Among all of a buffer's values.
+    pub not_finite: usize,
+    pub picked: Vec<f32>,
+}

@@ -79,6 +79,13 @@ pub fn diff(arguments: &Arguments) -> Result<(), Failure> {
     });
 
     let Some(threshold) = arguments.fail_if_slower else { return Ok(printed?) };
+    let unclear =
+        rows.iter().filter(|row| row.verdict == "unclear" && row.ratio > Some(1.0 + threshold)).count();
+    if unclear > 0 {
+        output::note(&format!(
+            "{unclear} runs look slower, but are too noisy to tell: give them a larger --time-budget"
+        ));
+    }
     let is_regression = |row: &&Row<'_>| {
         row.verdict == "broken" || (row.verdict == "slower" && row.ratio > Some(1.0 + threshold))
     };
@@ -95,7 +102,7 @@ pub fn diff(arguments: &Arguments) -> Result<(), Failure> {
     }
 }
 
-/// By problem, cache state and what was asked for, whatever the tuner chose. Repeats pair in their order,
+/// By problem, cache state and what was asked for, whatever the tuner chose. Repeats pair from the latest on,
 /// and on the same device before another.
 fn pair<'a>(old: &'a [Run], new: &'a [Run]) -> Vec<Change<'a>> {
     let key = |run: &Run| (run.problem, run.cache, run.workspace_limit, run.asked());
@@ -104,10 +111,10 @@ fn pair<'a>(old: &'a [Run], new: &'a [Run]) -> Vec<Change<'a>> {
     let mut changes: Vec<Change<'_>> =
         new.iter().map(|run| Change { either: run, old: None, new: Some(run) }).collect();
     for is_any_device in [false, true] {
-        for change in changes.iter_mut().filter(|change| change.old.is_none()) {
+        for change in changes.iter_mut().rev().filter(|change| change.old.is_none()) {
             let Some(indices) = waiting.get_mut(&key(change.either)) else { continue };
             let position =
-                indices.iter().position(|&index| is_any_device || old[index].device == change.either.device);
+                indices.iter().rposition(|&index| is_any_device || old[index].device == change.either.device);
             change.old = position.and_then(|position| indices.remove(position)).map(|index| &old[index]);
         }
     }

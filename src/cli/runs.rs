@@ -11,15 +11,17 @@ use crate::session::{Runs, Session};
 use crate::units;
 
 pub fn print(session: &Session, format: Format) -> Result<(), Failure> {
-    let for_people =
-        || Vec::from_iter(table::groups(&session.runs).map(of_problem).chain(of_suites(session))).join("\n");
+    let for_people = || {
+        Vec::from_iter(table::groups(&session.runs).into_iter().map(of_problem).chain(of_suites(session)))
+            .join("\n")
+    };
     Ok(output::print(format, &table::rows(&session.runs, format == Format::Json), for_people)?)
 }
 
 /// The runs of one problem on one device.
-fn of_problem(runs: &[Run]) -> String {
+fn of_problem(runs: Vec<&Run>) -> String {
     let (fastest, is_counted) =
-        (by_speed(runs).first().copied(), runs.iter().any(|run| run.counted().is_some()));
+        (by_speed(runs.clone()).first().copied(), runs.iter().any(|run| run.counted().is_some()));
     let cells = |run: &Run| {
         let (figures, measurement) = (run.figures.as_ref(), run.measurement.as_ref());
         let known = figures.filter(|figures| figures.is_known());
@@ -52,12 +54,12 @@ fn of_problem(runs: &[Run]) -> String {
         "algorithm", "time", "±", "standing", "effective", "executed", "modelled traffic", "measured",
         "workspace", "peak memory", "error", "largest", "",
     ];
-    let mut rows: Vec<Vec<String>> = runs.iter().map(cells).collect();
+    let mut rows: Vec<Vec<String>> = runs.iter().copied().map(cells).collect();
     if let Some(column) = headings.iter().position(|&heading| heading == "measured").filter(|_| !is_counted) {
         headings.remove(column);
         rows.iter_mut().for_each(|row| drop(row.remove(column)));
     }
-    let Run { problem, device, cache, .. } = &runs[0];
+    let Run { problem, device, cache, .. } = runs[0];
     format!("{problem}  ({}, {} cache)\n{}", device.name, cache.name(), output::table(&headings, rows))
 }
 

@@ -1,11 +1,14 @@
 //! Runs as rows: for scripts in JSON and CSV, and for people in Markdown and HTML.
 
+use std::collections::HashMap;
 use std::io;
 
 use serde::Serialize;
 
+use crate::backend::CacheState;
 use crate::chart::by_speed;
 use crate::plan::Options;
+use crate::problem::Problem;
 use crate::profile::statistics::{Ratio, interval};
 use crate::profile::{Figures, Measurement, Run, quantile};
 use crate::units::{self, MIB};
@@ -124,17 +127,26 @@ fn row<'a>(run: &'a Run, fastest: Option<&Run>, is_nested: bool) -> Row<'a> {
     }
 }
 
-/// Runs in a row that are of one problem, under the same conditions.
-pub fn groups(runs: &[Run]) -> impl Iterator<Item = &[Run]> {
-    runs.chunk_by(|a, b| (a.problem, &a.device, a.cache) == (b.problem, &b.device, b.cache))
+/// What runs must share to be ranked together.
+fn conditions(run: &Run) -> (Problem, &str, CacheState, Option<u64>) {
+    (run.problem, &run.device.name, run.cache, run.workspace_limit)
+}
+
+/// The runs of each problem under the same conditions, in the order of the first.
+pub fn groups(runs: &[Run]) -> Vec<Vec<&Run>> {
+    let (mut groups, mut positions) = (Vec::<Vec<&Run>>::new(), HashMap::new());
+    for run in runs {
+        let position = *positions.entry(conditions(run)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(position + 1), Vec::new);
+        groups[position].push(run);
+    }
+    groups
 }
 
 pub fn rows(runs: &[Run], is_nested: bool) -> Vec<Row<'_>> {
-    let of_group = groups(runs).flat_map(|group| {
-        let fastest = by_speed(group).first().copied();
-        group.iter().map(move |run| row(run, fastest, is_nested))
-    });
-    of_group.collect()
+    let fastest = groups(runs).into_iter().filter_map(|group| by_speed(group).first().copied());
+    let fastest: HashMap<_, &Run> = fastest.map(|run| (conditions(run), run)).collect();
+    runs.iter().map(|run| row(run, fastest.get(&conditions(run)).copied(), is_nested)).collect()
 }
 
 pub fn json(rows: &[impl Serialize]) -> io::Result<Vec<u8>> {
@@ -188,4 +200,17 @@ pub fn markdown(runs: &[Run]) -> String {
     };
     let start = line(HEADINGS.map(str::to_owned)) + &"|---".repeat(4) + &"|--:".repeat(6) + "|\n";
     start + &String::from_iter(runs.iter().map(cells).map(line))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_problem_has_one_fastest_run_wherever_its_runs_stand() {
+        let mut runs = crate::session::Session::recorded().runs;
+        runs.truncate(6);
+        runs.swap(1, 4);
+        let fastest =
+            super::rows(&runs, true).into_iter().filter(|row| row.against_fastest == Some("fastest"));
+        assert_eq!(fastest.count(), crate::session::distinct(runs.iter().map(|run| run.problem)).len());
+    }
 }

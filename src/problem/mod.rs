@@ -17,6 +17,7 @@ pub use parse::pasted::is_pasted;
 pub use parse::{parse_dtype, parse_layout, parse_mode, parse_pass, parse_wavelet};
 pub use suite::{Layer, Suite, SuiteError};
 pub use sweep::{Range, Sweep};
+pub use validate::MAX_LEVELS;
 pub use variation::Variation;
 
 use crate::tensor::{DType, Layout, Pair, Shape};

@@ -4,7 +4,7 @@ use super::{Conv, Operator, Problem, ProblemError};
 use crate::tensor::Pair;
 
 const MAX_SIZE: usize = 1 << 24;
-const MAX_LEVELS: usize = 16;
+pub const MAX_LEVELS: usize = 16;
 const MAX_ELEMENTS: f64 = (1u64 << 44) as f64;
 const MAX_MULTIPLY_ADDS: f64 = (1u64 << 56) as f64;
 

@@ -83,14 +83,21 @@ impl Profiler {
         tell: &mut Listener<'_>,
     ) -> Result<(), BackendError> {
         let (room, mut entrants) = (self.backend.free_bytes()? / SHARE_OF_MEMORY, Vec::<Entrant<'_>>::new());
-        for (number, run, plan) in planned {
+        for (index, (number, run, plan)) in planned.iter().enumerate() {
+            // The first is compiled alone, so that it shows soon.
+            if index == 1 {
+                tell(Update::Doing(None, "preparing the others".into()))?;
+                self.backend.prepare(&Vec::from_iter(planned[1..].iter().map(|(.., plan)| plan)));
+            }
             let held: u64 = entrants.iter().map(|entrant| entrant.loaded.allocated_bytes()).sum();
             if held + plan.peak_bytes() > room {
                 self.settle(job, std::mem::take(&mut entrants), tell)?;
             }
             let doing = if self.device().gpu().is_some() { "compiling and verifying" } else { "verifying" };
             tell(Update::Doing(Some(*number), doing.into()))?;
-            match self.enter(job, run.clone(), plan, expected) {
+            match self
+                .enter(job, run.clone(), plan, expected, &mut |text| tell(Update::Doing(Some(*number), text)))
+            {
                 Ok((run, loaded)) => {
                     tell(Update::Glimpse(Box::new(run.clone())))?;
                     entrants.push(Entrant { number: *number, run, plan, loaded });
@@ -107,6 +114,7 @@ impl Profiler {
         mut run: Run,
         plan: &'a Plan,
         expected: &Expected,
+        progress: &mut Progress<'_>,
     ) -> Result<(Run, Box<dyn LoadedPlan + 'a>), BackendError> {
         let (mut loaded, steps) = (self.backend.load(plan)?, plan.steps.len());
         inputs::fill(loaded.as_mut(), plan, run.seed)?;
@@ -118,7 +126,7 @@ impl Profiler {
             figures.add_workspace(libraries.iter().map(|library| library.workspace_bytes).max().unwrap_or(0));
         }
         run.measurement = Some(Measurement {
-            samples_us: timing::warm_up(loaded.as_mut(), steps, &job.settings)?,
+            samples_us: timing::warm_up(loaded.as_mut(), steps, &job.settings, progress)?,
             error: verdict.error,
             largest_error: verdict.largest_error,
             error_map: verdict.map,
@@ -181,8 +189,8 @@ fn count(loaded: &mut dyn LoadedPlan, plan: &Plan, job: &Job) -> Result<Option<C
     ranges.extend((steps > 1).then_some(0..steps));
     match loaded.count(&ranges, job.settings.cache) {
         Ok(counted) => Ok(counted.last().map(|&whole| Counters { whole, steps: counted[..steps].to_vec() })),
-        Err(BackendError::Unavailable(_)) => Ok(None),
-        Err(error) => Err(error),
+        Err(fault @ BackendError::Fault(_)) => Err(fault),
+        Err(_) => Ok(None),
     }
 }
 

@@ -13,11 +13,11 @@ pub fn quantile(samples: &[f64], share: f64) -> Option<f64> {
     Some(below + (above - below) * position.fract())
 }
 
-/// The two samples between which the true median lies with 95% confidence. It takes six.
+/// The two samples between which the true median lies with 95% confidence. It takes five, which give 94%.
 pub fn interval(samples: &[f64]) -> Option<[f64; 2]> {
     let (sorted, count) = (sorted(samples), samples.len() as f64);
     let rank = ((count - 1.96 * count.sqrt()) / 2.0 + 0.5) as usize;
-    Some([sorted[rank.checked_sub(1)?], sorted[samples.len() - rank]])
+    (samples.len() >= 5).then(|| [sorted[rank.max(1) - 1], sorted[samples.len() - rank.max(1)]])
 }
 
 /// Half of that interval, as a share of the median.
@@ -102,7 +102,7 @@ mod tests {
 
     #[test]
     fn the_interval_holds_the_true_median_19_times_in_20() {
-        assert_eq!(interval(&[1.0; 5]), None);
+        assert_eq!([interval(&[1.0; 4]), interval(&[3.0, 1.0, 5.0, 2.0, 4.0])], [None, Some([1.0, 5.0])]);
         for count in [6, 9, 15, 40, 200] {
             let holds = |&key: &u64| {
                 interval(&samples(key, count, 1.0, 0.5))

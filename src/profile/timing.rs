@@ -6,7 +6,7 @@ use super::statistics::{noise, quantile};
 use super::{Clocks, Progress, Settings};
 use crate::backend::{Backend, BackendError, CacheState, LoadedPlan};
 
-/// The fewest that give an interval, and the fewest whose interval may end the sampling.
+/// The fewest that give a 95% interval, and the fewest whose interval may end the sampling.
 const LEAST_ROUNDS: usize = 6;
 const CONVINCING_ROUNDS: usize = 15;
 const MOST_ROUNDS: usize = 200;
@@ -19,9 +19,11 @@ pub fn warm_up(
     loaded: &mut dyn LoadedPlan,
     steps: usize,
     settings: &Settings,
+    progress: &mut Progress<'_>,
 ) -> Result<Vec<f64>, BackendError> {
     let (start, mut times) = (Instant::now(), Vec::new());
     for _ in 0..MOST_ROUNDS {
+        progress("warming up".into())?;
         times.drain(..times.len().saturating_sub(STABLE.0 - 1));
         times.push(loaded.execute(0..steps, settings.cache)?);
         let is_stable = times.iter().all(|a| times.iter().all(|b| a / b <= 1.0 + STABLE.1));
@@ -44,9 +46,9 @@ pub fn in_rounds(
     let (start, count) = (Instant::now(), plans.len());
     let (mut samples, mut readings) = (vec![Vec::new(); count], Vec::new());
     for round in 1..=MOST_ROUNDS {
-        progress("timing".into())?;
         // Each round begins with another plan, so that none always has the same place.
         for index in (0..count).map(|turn| (turn + round) % count) {
+            progress("timing".into())?;
             let (loaded, steps) = &mut plans[index];
             if settings.cache == CacheState::Warm && count > 1 {
                 loaded.execute(0..*steps, settings.cache)?;

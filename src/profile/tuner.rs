@@ -49,17 +49,18 @@ pub fn search(
         if batch.is_empty() {
             break;
         }
-        progress(format!("tuning, {} candidates so far", tried.len()))?;
+        let news = format!("tuning, {} candidates so far", tried.len());
+        progress(news.clone())?;
         backend.prepare(&batch.iter().map(|(_, plan)| plan).collect::<Vec<_>>());
         for (selection, plan) in batch {
-            match time_us(backend, &plan, &brief) {
+            match time_us(backend, &plan, &brief, &mut |_| progress(news.clone())) {
                 Ok(time_us) => {
                     if time_us < best.1 * (1.0 - NOISE) {
                         best = (selection.clone(), time_us);
                     }
                     frontier.timed.push((selection, time_us));
                 }
-                Err(fault @ BackendError::Fault(_)) => return Err(fault),
+                Err(end @ (BackendError::Fault(_) | BackendError::Cancelled)) => return Err(end),
                 Err(_) => {}
             }
         }
@@ -67,13 +68,18 @@ pub fn search(
     Ok(best.0)
 }
 
-fn time_us(backend: &dyn Backend, plan: &Plan, settings: &Settings) -> Result<f64, BackendError> {
+fn time_us(
+    backend: &dyn Backend,
+    plan: &Plan,
+    settings: &Settings,
+    progress: &mut Progress<'_>,
+) -> Result<f64, BackendError> {
     check_memory(backend, plan)?;
     let mut loaded = backend.load(plan)?;
     inputs::fill(loaded.as_mut(), plan, settings.seed)?;
     loaded.execute(0..plan.steps.len(), settings.cache)?;
     let (samples, _) =
-        timing::in_rounds(backend, &mut [(loaded.as_mut(), plan.steps.len())], settings, &mut |_| Ok(()))?;
+        timing::in_rounds(backend, &mut [(loaded.as_mut(), plan.steps.len())], settings, progress)?;
     Ok(quantile(&samples[0], 0.5).unwrap_or(f64::INFINITY))
 }
 

@@ -1,15 +1,12 @@
 //! Holding an executed plan's results against the expected ones.
 
-use rayon::prelude::*;
-
 use super::ErrorMap;
 use super::expected::Expected;
 use crate::backend::{BackendError, LoadedPlan};
-use crate::plan::{BufferId, Plan};
+use crate::plan::Plan;
 use crate::problem::{Operand, OperandKind, Operator, Problem};
 use crate::tensor::DType;
 
-const VALUES_PER_READ: usize = 1 << 22;
 /// Fewer values than this may all be near zero by chance, which would magnify their rounding.
 const FEW_VALUES: usize = 64;
 
@@ -32,24 +29,28 @@ pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Resu
         matches!(problem.operator, Operator::Dwt(_)).then(|| expected.largest_root_mean_square());
     for (id, operand) in plan.operands().filter(|(_, operand)| operand.is_result) {
         let (name, wanted) = (&operand.name, &expected.values[&operand.name]);
-        let comparison = compare(loaded, id, operand.elements(), wanted)?;
-        if comparison.not_finite > 0 {
+        let positions: Vec<usize> = wanted.iter().map(|&(position, _)| position).collect();
+        let found = loaded.inspect(id, operand.elements(), &positions)?;
+        if found.not_finite > 0 {
             let fault = format!(
                 "{} of the {} values of {name} are unwritten or not finite",
-                comparison.not_finite,
+                found.not_finite,
                 operand.elements()
             );
             return Ok(Verdict { error: None, largest_error: None, map: None, fault: Some(fault) });
         }
-        let error = norm(&comparison.errors) / norm(wanted).max(f64::MIN_POSITIVE);
+        let errors: Vec<(usize, f64)> = (wanted.iter().zip(found.picked))
+            .map(|(&(position, exact), value)| (position, (f64::from(value) - exact).abs()))
+            .collect();
+        let error = norm(&errors) / norm(wanted).max(f64::MIN_POSITIVE);
         // Taps that meet only padding have a gradient of exactly zero, and do not count.
         let checked = wanted.iter().filter(|(_, exact)| *exact != 0.0).count().max(1);
         verdict.largest_error = verdict
             .largest_error
-            .map(|largest| comparison.errors.iter().fold(largest, |largest, (_, error)| error.max(largest)));
+            .map(|largest| errors.iter().fold(largest, |largest, (_, error)| error.max(largest)));
         let allowed = tolerance(plan, problem, operand, checked, norm(wanted), largest_band);
         if verdict.map.is_none() || verdict.error < Some(error) {
-            verdict.map = ErrorMap::of(operand, problem.layout, &comparison.errors).or(verdict.map);
+            verdict.map = ErrorMap::of(operand, problem.layout, &errors).or(verdict.map);
         }
         verdict.error = verdict.error.map(|worst| worst.max(error)).filter(|error| error.is_finite());
         if error > allowed {
@@ -59,34 +60,6 @@ pub fn verify(loaded: &dyn LoadedPlan, plan: &Plan, expected: &Expected) -> Resu
         }
     }
     Ok(verdict)
-}
-
-struct Comparison {
-    /// Among all the values, and not only the expected ones.
-    not_finite: usize,
-    /// At each expected position.
-    errors: Vec<(usize, f64)>,
-}
-
-fn compare(
-    loaded: &dyn LoadedPlan,
-    id: BufferId,
-    elements: usize,
-    mut wanted: &[(usize, f64)],
-) -> Result<Comparison, BackendError> {
-    let (mut not_finite, mut errors) = (0, Vec::new());
-    for start in (0..elements).step_by(VALUES_PER_READ) {
-        let end = elements.min(start + VALUES_PER_READ);
-        let values = loaded.read(id, start..end)?;
-        let count = |piece: &[f32]| piece.iter().filter(|value| !value.is_finite()).count();
-        not_finite += values.par_chunks(1 << 16).map(count).sum::<usize>();
-        let here;
-        (here, wanted) = wanted.split_at(wanted.partition_point(|(offset, _)| *offset < end));
-        errors.extend(
-            here.iter().map(|&(offset, exact)| (offset, (f64::from(values[offset - start]) - exact).abs())),
-        );
-    }
-    Ok(Comparison { not_finite, errors })
 }
 
 fn norm(placed: &[(usize, f64)]) -> f64 {

@@ -66,6 +66,7 @@ impl Session {
                 Some(&run.device.name) == self.desk.device.as_ref(),
                 Some(run.problem) == problem,
                 Some(run.cache) == self.desk.cache,
+                self.desk.cache.is_some() && run.workspace_limit == self.desk.workspace_limit,
             )
         })
     }

@@ -65,6 +65,9 @@ fn other_versions_and_impossible_figures_say_so() {
     let cause = |from: &str, to: &str| text::parse(&VERSION_1.replacen(from, to, 1)).unwrap_err();
     assert!(cause("version:1", "version:2").contains("update convscope"));
     assert!(text::parse("(version: 7, all_new: ())").unwrap_err().contains("version 7"));
+    let reordered = "#![enable(implicit_some)]\n(runs: [(version: 1)], version: 7)";
+    assert!(text::parse(reordered).unwrap_err().contains("version 7"));
+    assert!(cause("runs:", "desk:(picture:(recipe:(levels:4000000000))),runs:").contains("1 to 16 levels"));
     assert!(cause("samples_us:[", "samples_us:[NaN,").contains("run 1 is damaged"));
     assert!(cause("multiprocessors:132", "multiprocessors:0").contains("could not exist"));
     assert!(text::parse("{}").unwrap_err().contains("not a convscope session"));

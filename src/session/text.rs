@@ -1,6 +1,7 @@
 //! A session as RON text, which may have been edited by hand, cut short, or written by a later release.
 
 use super::{Session, VERSION};
+use crate::problem::MAX_LEVELS;
 
 /// Far above any real session, whose runs take about 2 KB each and nest 7 deep.
 pub const MOST_BYTES: u64 = 1 << 30;
@@ -29,6 +30,9 @@ pub fn parse(text: &str) -> Result<Session, String> {
     if session.version != VERSION {
         return Err(wrong_version(session.version));
     }
+    if !(1..=MAX_LEVELS).contains(&session.desk.picture.recipe.levels) {
+        return Err(format!("its picture must have from 1 to {MAX_LEVELS} levels"));
+    }
     let kept = session.desk.compare.kept.iter().map(|kept| kept.run.as_ref());
     let defect =
         session.runs.iter().chain(kept).zip(1..).find_map(|(run, number)| Some((run.defect()?, number)));
@@ -40,9 +44,11 @@ pub fn parse(text: &str) -> Result<Session, String> {
 
 /// Read on its own, since the rest may be in a form that this version does not know.
 pub fn declared_version(text: &str) -> Option<u32> {
-    let start: String = significant(text).map(|(_, letter)| letter).take(200).collect();
-    let fields = start.trim_start_matches("Session").strip_prefix('(')?;
-    fields.strip_prefix("version:")?.split([',', ')']).next()?.parse().ok()
+    let start: String = significant(text).map(|(_, letter)| letter).take(8).collect();
+    ["(", "Session(", "#!["].iter().find(|opening| start.starts_with(*opening))?;
+    let outermost = depths(text).filter(|&(_, _, depth)| depth == 1).map(|(_, letter, _)| letter);
+    let fields: String = outermost.take(500).collect();
+    fields.split(['(', ')', ',']).find_map(|field| field.strip_prefix("version:"))?.parse().ok()
 }
 
 pub fn wrong_version(version: u32) -> String {
@@ -51,19 +57,19 @@ pub fn wrong_version(version: u32) -> String {
 
 /// The parser looks ahead once for each level, so this comes before it.
 fn check_depth(text: &str) -> Result<(), String> {
-    let mut depth = 0_usize;
-    for (offset, letter) in significant(text) {
-        depth =
-            (depth + usize::from("([{".contains(letter))).saturating_sub(usize::from(")]}".contains(letter)));
-        if depth > MOST_DEPTH {
-            let (line, column) = (
-                text[..offset].split('\n').count(),
-                text[..offset].chars().rev().take_while(|&it| it != '\n').count() + 1,
-            );
-            return Err(format!("it nests more than {MOST_DEPTH} deep at line {line}, column {column}"));
-        }
-    }
-    Ok(())
+    let Some((offset, ..)) = depths(text).find(|&(_, _, depth)| depth > MOST_DEPTH) else { return Ok(()) };
+    let line = text[..offset].split('\n').count();
+    let column = text[..offset].chars().rev().take_while(|&letter| letter != '\n').count() + 1;
+    Err(format!("it nests more than {MOST_DEPTH} deep at line {line}, column {column}"))
+}
+
+/// Each significant letter with its offset, and the number of brackets that are open after it.
+fn depths(text: &str) -> impl Iterator<Item = (usize, char, usize)> {
+    significant(text).scan(0_usize, |depth, (offset, letter)| {
+        *depth = (*depth + usize::from("([{".contains(letter)))
+            .saturating_sub(usize::from(")]}".contains(letter)));
+        Some((offset, letter, *depth))
+    })
 }
 
 /// The letters outside comments and strings that are not spaces, with their offsets.

@@ -112,3 +112,26 @@ fn cudnn_names_its_engine_and_keeps_to_its_options() {
     assert!(workspace_bytes == 0 && error < 1e-5);
     assert!(run(layer, "cudnn:engine=winograd", None).0.contains("Winograd"));
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn the_gpu_inspects_a_buffer_as_the_host_does() {
+    let backend = crate::backend::open(crate::device::DeviceChoice::Cuda(0), None, &Default::default())
+        .unwrap()
+        .backend;
+    for dtype in ["f32", "f16", "bf16"] {
+        let problem = format!("wtconv 3x5x301x503 dtype={dtype}").parse().unwrap();
+        let plan = crate::algorithms::Selection::with_defaults("wt-onepass")
+            .plan(&problem, backend.device())
+            .unwrap();
+        let (mut loaded, (input, operand)) = (backend.load(&plan).unwrap(), plan.operands().next().unwrap());
+        let (mut values, last) = (
+            Vec::from_iter((0..operand.elements()).map(|index| (index % 97) as f32)),
+            operand.elements() - 1,
+        );
+        (values[1], values[last / 2], values[last - 1]) = (f32::NAN, f32::INFINITY, f32::NEG_INFINITY);
+        loaded.write(input, &values).unwrap();
+        let found = loaded.inspect(input, values.len(), &[0, 50, last]).unwrap();
+        assert_eq!((found.not_finite, found.picked), (3, vec![0.0, 50.0, values[last]]));
+    }
+}

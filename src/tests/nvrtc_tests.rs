@@ -13,11 +13,8 @@ fn compiler(sm: u32, sources: Sources, cache: Cache) -> Compiler {
 #[ignore = "needs NVRTC"]
 fn every_kernel_compiles_for_every_generation() {
     let constants = constants!(Value = DType::Bf16, VECTORS = 1024, REPEATS = 64, CHAINS = 8);
-    let measuring = ["measure/fill.cu", "measure/evict.cu", "measure/ceilings.cu"].map(|file| Kernel {
-        file,
-        entry: "",
-        constants: constants.clone(),
-    });
+    let measuring = ["measure/fill.cu", "measure/evict.cu", "measure/inspect.cu", "measure/ceilings.cu"]
+        .map(|file| Kernel { file, entry: "", constants: constants.clone() });
     for device in examples::gpus() {
         let plans: Vec<Plan> = cases::corners()
             .iter()

@@ -37,6 +37,7 @@ pub struct App {
 impl eframe::App for App {
     /// This goes on while the window is hidden, and so must a sweep.
     fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
+        self.guard_unsaved_work(context);
         self.follow(context);
     }
 
@@ -52,7 +53,9 @@ impl eframe::App for App {
     }
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
-        self.files.recovery.end();
+        if !self.state.is_unsaved {
+            self.files.recovery.end();
+        }
     }
 }
 
@@ -127,6 +130,9 @@ impl App {
         self.pool.poll().into_iter().for_each(|event| self.receive(context, event));
         if self.watch.as_ref().is_some_and(KernelWatch::has_changed) {
             self.run_again_with_new_kernels();
+        }
+        if self.state.view != View::Wavelets || self.state.queue.is_paused || !self.pool.is_alive() {
+            self.give_up_mosaic();
         }
         let state = &mut self.state;
         self.has_changed |= state.follow_plans(context);

@@ -65,7 +65,7 @@ impl App {
                 let runs = state
                     .active()
                     .filter_map(|(_, choice)| state.run_of(choice))
-                    .filter(|run| run.verified().is_some());
+                    .filter(|run| run.verified().is_some() && !state.glimpses.contains(run));
                 let mut kept: Vec<Kept> = runs.map(|run| Kept { run: run.clone(), origin: None }).collect();
                 kept.retain(|new| !state.desk.compare.kept.contains(new));
                 state.desk.compare.kept.extend(kept);

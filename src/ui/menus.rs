@@ -93,12 +93,12 @@ fn file_menu(ui: &mut Ui, state: &State, home: &Home, commands: &mut Vec<Command
     ui.separator();
     let no_runs = state.shown_runs().next().is_none().then_some("There are no runs yet");
     let chart = state.view.chart(state).map(Purpose::Chart);
+    let is_of_the_problem = !matches!(chart, Some(Purpose::Chart(Chart::Sweep | Chart::Suite)));
+    let is_unmeasured = state.shelf().is_none_or(|shelf| shelf.of_problem(&state.problem).next().is_none());
+    let no_chart = (chart.is_none().then_some("This view has no chart: save it as a picture"))
+        .or((is_of_the_problem && is_unmeasured).then_some("This problem has no run yet"));
     for (name, purpose, why_not) in [
-        (
-            "Export the chart…",
-            chart.unwrap_or(Purpose::Chart(Chart::Roofline)),
-            no_runs.or(chart.is_none().then_some("This view has no chart: save it as a picture")),
-        ),
+        ("Export the chart…", chart.unwrap_or(Purpose::Chart(Chart::Roofline)), no_runs.or(no_chart)),
         ("Export the runs as a table…", Purpose::Table, no_runs),
         ("Export a report…", Purpose::Report, no_runs),
         ("Save the view as a picture…", Purpose::Picture, None),

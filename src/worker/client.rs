@@ -52,9 +52,8 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// It waits for as long as a queue or a password takes.
     pub fn start(launcher: Launcher, target: Target, signal: Signal) -> Result<Self, Halt> {
-        let (connection, machine) = Connection::open(&launcher, &target, &signal, None).map_err(halt)?;
+        let (connection, machine) = Connection::open(&launcher, &target, &signal).map_err(halt)?;
         let target = Target { renews_ceilings: false, ..target };
         Ok(Self { machine, launcher, target, signal, connection: Some(connection), picture: None })
     }
@@ -148,11 +147,16 @@ impl Worker {
     ) -> Result<Result<Reply, String>, Halt> {
         let connection = match self.connection.take() {
             Some(connection) => connection,
-            None => {
-                let patience = patience.max(Duration::from_secs_f64(LEAST_PATIENCE_S));
-                let opened = Connection::open(&self.launcher, &self.target, &self.signal, Some(patience));
-                opened.map_err(halt)?.0
-            }
+            None => match Connection::open(&self.launcher, &self.target, &self.signal).map_err(halt)? {
+                (connection, machine) if machine.device == self.machine.device => connection,
+                (_, Machine { device, .. }) => {
+                    let before = &self.machine.device.name;
+                    return Err(Halt::Lost(format!(
+                        "it came back with {} in place of {before}",
+                        device.name
+                    )));
+                }
+            },
         };
         let reply = connection.ask(request, Some(patience), hear).map(|(connection, reply)| {
             self.connection = (!matches!(reply, Reply::Done { fault: Some(_) })).then_some(connection);

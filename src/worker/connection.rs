@@ -12,6 +12,9 @@ use crate::profile::Update;
 
 /// How long a worker may take to drop a job, before it is ended.
 const GRACE: Duration = Duration::from_millis(500);
+/// How long a device may take to open, and after how long a silent command is remarked on.
+const OPENING: Duration = Duration::from_secs(300);
+const LONG_SILENCE: Duration = Duration::from_secs(15);
 const TICK: Duration = Duration::from_millis(20);
 
 /// Set by another thread.
@@ -52,25 +55,21 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn open(
-        launcher: &Launcher,
-        target: &Target,
-        signal: &Signal,
-        patience: Option<Duration>,
-    ) -> Result<(Self, Machine), Break> {
+    /// It waits for the greeting for as long as a queue or a password takes.
+    pub fn open(launcher: &Launcher, target: &Target, signal: &Signal) -> Result<(Self, Machine), Break> {
         let broken = |cause: String| Err(Break::Broken(cause));
         let connection = match Self::start(launcher, signal) {
             Ok(connection) => connection,
             Err(error) => return broken(format!("the worker could not be started: {error}")),
         };
-        let (connection, greeting) = connection.ask(Request::Hello, patience, &mut drop)?;
+        let (connection, greeting) = connection.ask(Request::Hello, None, &mut drop)?;
         let theirs = if let Reply::Hello(version) = greeting { version } else { "an older one".into() };
         if theirs != VERSION {
             return broken(format!(
                 "this convscope is version {VERSION} and the worker is {theirs}: install the same on both machines"
             ));
         }
-        match connection.ask(Request::Open(target.clone()), patience, &mut drop)? {
+        match connection.ask(Request::Open(target.clone()), Some(OPENING), &mut drop)? {
             (connection, Reply::Opened(machine))
                 if machine.device.is_plausible() && machine.ceilings.are_plausible() =>
             {
@@ -101,6 +100,7 @@ impl Connection {
     ) -> Result<(Self, Reply), Break> {
         // Opening is not given up for the sake of one job.
         let is_job = !matches!(request, Request::Hello | Request::Open(_));
+        let mut may_remark = matches!(request, Request::Hello);
         // If the worker has gone, its output's end will say so.
         let _ = self.requests.send(request);
         let (mut heard, mut cancelled) = (Instant::now(), None);
@@ -114,6 +114,12 @@ impl Connection {
                 Err(RecvTimeoutError::Disconnected) => return Err(Break::Broken(self.last_words())),
                 Ok(None) | Err(RecvTimeoutError::Timeout) => {}
             }
+            if heard.elapsed() > LONG_SILENCE && std::mem::take(&mut may_remark) {
+                let _ = writeln!(
+                    io::stderr(),
+                    "note: still waiting for a worker, whose command must end in `convscope worker`"
+                );
+            }
             if is_job && self.signal.is(Wish::Cancel) && cancelled.is_none() {
                 cancelled = Some(Instant::now());
                 let _ = self.requests.send(Request::Cancel);
@@ -123,9 +129,8 @@ impl Connection {
             }
             if let Some(patience) = patience.filter(|&patience| heard.elapsed() > patience) {
                 let silence = crate::units::figure(patience.as_secs_f64());
-                return Err(Break::Broken(format!(
-                    "it hung: the worker was silent for {silence} s, which --timeout sets"
-                )));
+                let remedy = if is_job { ", which --timeout sets" } else { "" };
+                return Err(Break::Broken(format!("it hung: the worker was silent for {silence} s{remedy}")));
             }
         }
     }

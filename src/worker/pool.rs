@@ -125,7 +125,7 @@ impl Pool {
     }
 
     fn receive(&mut self, number: usize, message: Message) -> Option<Event> {
-        let state = &mut self.slots[number].state;
+        let Slot { state, tasks, .. } = &mut self.slots[number];
         let is_wanted = !matches!(state, State::Cancelling);
         match message {
             Message::Doing(text) => {
@@ -137,7 +137,8 @@ impl Pool {
             Message::Event(Event::Opened(machine)) => {
                 let only = self.only.as_mut().map(|only| only.get_or_insert_with(|| machine.device.clone()));
                 if let Some(only) = only.filter(|only| **only != machine.device) {
-                    *state = State::Gone;
+                    // With no one to send it tasks, its thread ends, and gives up its device.
+                    (*state, *tasks) = (State::Gone, mpsc::channel().0);
                     return Some(Event::Note(format!(
                         "a worker's {} is not used beside the {}",
                         machine.device.name, only.name

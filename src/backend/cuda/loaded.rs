@@ -9,7 +9,9 @@ use cudarc::nvrtc::Ptx;
 
 use super::memory::Allocation;
 use super::{CudaBackend, WARMING_REPLAYS, cudnn, tensor_map};
-use crate::backend::{BackendError, CacheState, Counted, KernelReport, LibraryReport, LoadedPlan};
+use crate::backend::{
+    BackendError, CacheState, Counted, Inspection, KernelReport, LibraryReport, LoadedPlan,
+};
 use crate::plan::{Action, BufferId, Kernel, Launch, LibraryCall, Plan, Role, constants};
 use crate::tensor::{Noise, Stored};
 
@@ -90,7 +92,7 @@ impl<'a> Loaded<'a> {
             )?);
         }
         words.extend(launch.arguments.iter().map(|buffer| buffer.map_or(0, |buffer| self.address(buffer))));
-        Ok(std::array::from_fn(|index| words.get(index).copied().unwrap_or(0)))
+        Ok(padded(&words))
     }
 
     fn queue(
@@ -108,6 +110,13 @@ impl<'a> Loaded<'a> {
         // queued work. A kernel that strays can spoil only device memory, which holds no Rust value.
         unsafe { self.backend.stream.launch_builder(function).arg(arguments).launch(config) }?;
         Ok(())
+    }
+
+    /// One of the kernels in `measure/`, whose `Arguments` are these words.
+    fn queue_instrument(&self, kernel: Kernel, threads: usize, words: &[u64]) -> Result<(), BackendError> {
+        let launch = Launch::flat(kernel, threads, [None]);
+        let function = self.backend.instrument(&launch)?;
+        self.queue(&launch, &function, &padded(words))
     }
 
     fn queue_step(&self, index: usize) -> Result<(), BackendError> {
@@ -166,7 +175,11 @@ impl<'a> Loaded<'a> {
     }
 }
 
-fn load(backend: &CudaBackend, launch: &Launch, cubin: Vec<u8>) -> Result<CudaFunction, BackendError> {
+fn padded(words: &[u64]) -> Arguments {
+    std::array::from_fn(|index| words.get(index).copied().unwrap_or(0))
+}
+
+pub fn load(backend: &CudaBackend, launch: &Launch, cubin: Vec<u8>) -> Result<CudaFunction, BackendError> {
     let Kernel { file, entry, .. } = launch.kernel;
     let module = backend.stream.context().load_module(Ptx::from_binary(cubin))?;
     let function = module
@@ -182,15 +195,11 @@ fn load(backend: &CudaBackend, launch: &Launch, cubin: Vec<u8>) -> Result<CudaFu
 impl LoadedPlan for Loaded<'_> {
     fn fill(&mut self, id: BufferId, noise: Noise) -> Result<(), BackendError> {
         let buffer = self.plan.buffer(id);
-        // One kernel serves every buffer, so what differs goes in place of further pointers.
         let kernel =
             Kernel { file: "measure/fill.cu", entry: "fill", constants: constants!(Value = buffer.dtype) };
-        let launch = Launch::flat(kernel, buffer.elements, [id]);
-        let mut arguments = self.arguments(&launch)?;
         let [centre, amplitude] = [noise.centre, noise.amplitude].map(|value| f64::from(value).to_bits());
-        arguments[1..5].copy_from_slice(&[buffer.elements as u64, noise.key, centre, amplitude]);
-        let function = load(self.backend, &launch, self.backend.compiler.compile(&launch.kernel)?)?;
-        self.queue(&launch, &function, &arguments)?;
+        let words = [self.address(id), buffer.elements as u64, noise.key, centre, amplitude];
+        self.queue_instrument(kernel, buffer.elements, &words)?;
         Ok(self.backend.stream.synchronize()?)
     }
 
@@ -206,6 +215,39 @@ impl LoadedPlan for Loaded<'_> {
         Ok(stored.to_vec())
     }
 
+    fn inspect(
+        &self,
+        id: BufferId,
+        elements: usize,
+        positions: &[usize],
+    ) -> Result<Inspection, BackendError> {
+        const MOST_THREADS: usize = 1 << 20;
+        let (stream, dtype) = (&self.backend.stream, self.plan.buffer(id).dtype);
+        let (mut picked, mut not_finite) = (vec![0.0; positions.len()], 0_usize);
+        let [wanted, values, count] =
+            [size_of_val(positions), size_of_val(&picked[..]), size_of_val(&not_finite)]
+                .map(|bytes| Allocation::poisoned(stream, bytes));
+        let (wanted, values, count) = (wanted?, values?, count?);
+        wanted.write(0, bytemuck::cast_slice(positions))?;
+        count.zero(0, count.bytes)?;
+
+        let kernel =
+            Kernel { file: "measure/inspect.cu", entry: "inspect", constants: constants!(Value = dtype) };
+        let whole = |allocation: &Allocation| allocation.address(0, allocation.bytes);
+        let words = [
+            self.address(id),
+            elements as u64,
+            whole(&wanted),
+            positions.len() as u64,
+            whole(&values),
+            whole(&count),
+        ];
+        self.queue_instrument(kernel, elements.min(MOST_THREADS), &words)?;
+        values.read(0, bytemuck::cast_slice_mut(&mut picked))?;
+        count.read(0, bytemuck::bytes_of_mut(&mut not_finite))?;
+        Ok(Inspection { not_finite, picked })
+    }
+
     fn execute(&mut self, steps: Range<usize>, cache: CacheState) -> Result<f64, BackendError> {
         self.capture(&steps)?;
         self.backend.time(&self.graphs[&steps], cache)
@@ -214,18 +256,18 @@ impl LoadedPlan for Loaded<'_> {
     fn count(&mut self, ranges: &[Range<usize>], cache: CacheState) -> Result<Vec<Counted>, BackendError> {
         let (backend, cupti) = (self.backend, self.backend.cupti()?);
         ranges.iter().try_for_each(|steps| self.capture(steps))?;
-        let (evictor, kernel) =
-            (&backend.evictor, Kernel { file: "measure/evict.cu", entry: "evict", constants: Vec::new() });
-        // Whole blocks, within the buffer.
-        let launch = Launch::flat(kernel, (evictor.bytes / 16) & !1023, [None]);
-        let function = load(backend, &launch, backend.compiler.compile(&launch.kernel)?)?;
-        let mut arguments = self.arguments(&launch)?;
-        arguments[0] = evictor.address(0, evictor.bytes);
-        evictor.zero(0, evictor.bytes)?;
+        let evictor = &backend.evictor;
+        let evict = || {
+            let kernel = Kernel { file: "measure/evict.cu", entry: "evict", constants: Vec::new() };
+            // Whole blocks, within the buffer.
+            self.queue_instrument(kernel, (evictor.bytes / 16) & !1023, &[evictor.address(0, evictor.bytes)])
+        };
+        // This loads the kernel, before the profiler is on.
+        evictor.zero(0, evictor.bytes).and_then(|()| evict())?;
 
         let replay = |range: usize| Ok(self.graphs[&ranges[range]].launch()?);
         let prepare = |range| match cache {
-            CacheState::Cold => (0..2).try_for_each(|_| self.queue(&launch, &function, &arguments)),
+            CacheState::Cold => (0..2).try_for_each(|_| evict()),
             CacheState::Warm => (0..WARMING_REPLAYS).try_for_each(|_| replay(range)),
         };
         cupti.count(ranges.len(), &prepare, &replay)

@@ -18,12 +18,13 @@ pub use compiler::Compiler;
 pub use nvrtc::Nvrtc;
 pub use sources::Sources;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use cublas::Cublas;
 use cudarc::driver::sys::{CUevent_flags, CUgraphInstantiate_flags, CUstreamCaptureMode};
-use cudarc::driver::{CudaEvent, CudaGraph, CudaStream};
+use cudarc::driver::{CudaEvent, CudaFunction, CudaGraph, CudaStream};
 use cudnn::Cudnn;
 use cupti::Cupti;
 use memory::Allocation;
@@ -32,7 +33,7 @@ use nvml::Monitor;
 use super::{Backend, BackendError, CacheState, ClockReading, LoadedPlan, Provenance};
 use crate::cache::Cache;
 use crate::device::Device;
-use crate::plan::{LibraryCall, Plan};
+use crate::plan::{Launch, LibraryCall, Plan};
 
 const LEAST_EVICTOR_BYTES: u64 = 128 << 20;
 const WARMING_REPLAYS: usize = 3;
@@ -44,6 +45,8 @@ pub struct CudaBackend {
     /// Written before a cold execution, to push the plan's buffers out of L2.
     evictor: Allocation,
     events: [CudaEvent; 2],
+    /// The kernels that fill, evict and inspect buffers, by their source.
+    instruments: RefCell<HashMap<String, CudaFunction>>,
     /// Loaded when a plan first needs them.
     cublas: OnceCell<Result<Cublas, BackendError>>,
     cudnn: OnceCell<Result<Cudnn, BackendError>>,
@@ -66,6 +69,7 @@ impl CudaBackend {
             compiler,
             evictor,
             events: [event()?, event()?],
+            instruments: RefCell::default(),
             cublas: OnceCell::new(),
             cudnn: OnceCell::new(),
             cupti: OnceCell::new(),
@@ -83,6 +87,14 @@ impl CudaBackend {
 
     fn cupti(&self) -> Result<&Cupti, BackendError> {
         self.cupti.get_or_init(|| Cupti::open(&self.stream)).as_ref().map_err(Clone::clone)
+    }
+
+    fn instrument(&self, launch: &Launch) -> Result<CudaFunction, BackendError> {
+        let (mut known, source) = (self.instruments.borrow_mut(), launch.kernel.source());
+        if !known.contains_key(&source) {
+            known.insert(source.clone(), loaded::load(self, launch, self.compiler.compile(&launch.kernel)?)?);
+        }
+        Ok(known[&source].clone())
     }
 
     /// A graph of what `queue` puts on the stream.

@@ -50,7 +50,9 @@ impl Sources {
     }
 
     pub fn read(&self, name: &str) -> Result<String, BackendError> {
-        let Some(folder) = &self.folder else {
+        // A copy from an earlier release may lack one of the kernels that only measure.
+        let has_it = |folder: &&PathBuf| !name.starts_with("measure/") || folder.join(name).exists();
+        let Some(folder) = self.folder.as_ref().filter(has_it) else {
             let text = EMBEDDED.get_file(name).and_then(|file| file.contents_utf8());
             return text
                 .map(str::to_owned)
@@ -83,6 +85,7 @@ mod tests {
         std::fs::write(folder.path().join("prelude.cuh"), "// mine").unwrap();
         let sources = Sources::new(Some(folder.path())).unwrap();
         assert_eq!(sources.included_by(text).unwrap()["prelude.cuh"], "// mine");
+        assert!(sources.read("measure/evict.cu").is_ok() && sources.read("transpose.cu").is_err());
         assert_ne!(sources.hash(text).unwrap(), Sources::default().hash(text).unwrap());
         assert!(sources.included_by("#include \"gone.cu\"").unwrap_err().to_string().contains("gone.cu"));
     }

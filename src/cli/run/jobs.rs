@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::Arguments;
 use crate::algorithms::Selection;
 use crate::cli::{Failure, output, problems};
+use crate::device::DeviceChoice;
 use crate::import::suite::{self, Options};
 use crate::problem::{Problem, Range, Suite, Sweep, Variation};
 use crate::profile::{Job, Run, Settings};
@@ -95,7 +96,7 @@ impl Arguments {
 
 /// Takes from the jobs what earlier runs have done, and returns those runs with the positions of their
 /// jobs. A run that failed is done again, and one that belongs to no job comes first.
-pub fn resume(jobs: &mut [Job], earlier: Vec<Run>) -> Vec<(usize, Run)> {
+pub fn resume(jobs: &mut [Job], earlier: Vec<Run>, device: DeviceChoice) -> Vec<(usize, Run)> {
     let mut positions = std::collections::HashMap::<Problem, Vec<usize>>::new();
     jobs.iter()
         .enumerate()
@@ -105,8 +106,11 @@ pub fn resume(jobs: &mut [Job], earlier: Vec<Run>) -> Vec<(usize, Run)> {
         let mut candidates = positions.get(&run.problem).into_iter().flatten();
         let found = candidates.find_map(|&position| {
             let Job { selections, settings, .. } = &jobs[position];
-            let is_alike = (run.cache, run.seed, run.workspace_limit)
-                == (settings.cache, settings.seed, settings.workspace_limit);
+            let is_on_it =
+                device == DeviceChoice::Auto || (device == DeviceChoice::Cpu) == run.device.gpu().is_none();
+            let is_alike = is_on_it
+                && (run.cache, run.seed, run.workspace_limit)
+                    == (settings.cache, settings.seed, settings.workspace_limit);
             Some((position, selections.iter().position(|selection| is_alike && run.answers(selection))?))
         });
         match found {

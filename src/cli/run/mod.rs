@@ -15,7 +15,7 @@ use crate::backend::CacheState;
 use crate::import::suite::InputShape;
 use crate::problem::{Pass, Suite, parse_dtype, parse_layout, parse_pass};
 use crate::profile::Settings;
-use crate::session::Session;
+use crate::session::{Session, distinct};
 use crate::tensor::{DType, Layout};
 
 #[derive(Args)]
@@ -96,9 +96,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         Session::check_replaceable(path)?;
         if arguments.resume && path.exists() {
             let earlier = Session::open(path)?;
-            (order, session.runs) = jobs::resume(&mut jobs, earlier.runs).into_iter().unzip();
+            (order, session.runs) =
+                jobs::resume(&mut jobs, earlier.runs, arguments.target.device).into_iter().unzip();
+            (session.problem, session.selections) = (earlier.problem, earlier.selections);
             session.desk = earlier.desk.joined(session.desk);
-            output::note(&format!("going on from {} saved runs", order.len()));
+            let devices = distinct(session.runs.iter().map(|run| run.device.name.as_str())).join(" and ");
+            output::note(&format!("going on from {} saved runs of {devices}", order.len()));
         }
     }
     let left = jobs.into_iter().enumerate().filter(|(_, job)| !job.selections.is_empty()).collect();

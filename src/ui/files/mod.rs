@@ -89,11 +89,19 @@ impl Files {
 }
 
 impl App {
-    pub fn show_dialogs(&mut self, context: &Context, commands: &mut Vec<Command>) {
+    /// This must work while the window is minimised, when it is not drawn.
+    pub fn guard_unsaved_work(&mut self, context: &Context) {
         if context.input(|input| input.viewport().close_requested()) && self.state.is_unsaved {
-            context.send_viewport_cmd(ViewportCommand::CancelClose);
+            for command in
+                [ViewportCommand::CancelClose, ViewportCommand::Minimized(false), ViewportCommand::Focus]
+            {
+                context.send_viewport_cmd(command);
+            }
             (self.files.leaving, self.files.dialog) = (Some(None), None);
         }
+    }
+
+    pub fn show_dialogs(&mut self, context: &Context, commands: &mut Vec<Command>) {
         let dropped: Vec<PathBuf> = context
             .input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
         commands.extend(dropped.into_iter().map(|path| Command::Use(Purpose::Open, path)));
@@ -140,6 +148,7 @@ impl App {
             self.files.recovery.adopt_offer();
         }
         self.state.load(path, session);
+        self.give_up_mosaic();
         self.has_changed = true;
     }
 
@@ -198,9 +207,10 @@ impl App {
 
     /// One at full size is for the mosaic's export, and is not shown.
     pub fn receive_study(&mut self, context: &Context, job: StudyJob, study: Result<Box<Study>, String>) {
-        let Some(path) = self.state.picture.export.take_if(|_| job.request.most_side == usize::MAX) else {
+        if job.request.most_side < usize::MAX {
             return self.state.picture.answer(job, study);
-        };
+        }
+        let Some(path) = self.state.picture.export.take() else { return };
         let theirs = path.clone();
         let outcome = background::spawn(context, move || {
             let (mosaic, _) = bands::mosaic(&*study?, &job.request.recipe);
@@ -208,6 +218,15 @@ impl App {
             written(export::write_png(&theirs, [mosaic.size.x, mosaic.size.y], &bytes))
         });
         self.files.errands.push(Errand { purpose: Purpose::Mosaic, path, was_typed: false, outcome });
+    }
+
+    pub fn give_up_mosaic(&mut self) {
+        if let Some(path) = self.state.picture.export.take() {
+            self.state.fail(format!(
+                "'{}' was not written: the picture's transform was interrupted",
+                path.display()
+            ));
+        }
     }
 
     pub fn finish_errands(&mut self, context: &Context) {

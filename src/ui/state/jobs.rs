@@ -78,7 +78,12 @@ impl State {
         }
         let is_in_series = self.queue.series.iter().any(|job| job.problem == self.problem);
         let is_live = self.is_live && !is_in_series && self.why_not_runnable().is_none();
-        let own = self.queue.asked.clone().or_else(|| is_live.then(|| self.unmeasured(self.job(None))));
+        let own = self
+            .queue
+            .asked
+            .clone()
+            .filter(|job| !job.selections.is_empty())
+            .or_else(|| is_live.then(|| self.unmeasured(self.job(None))));
         let jobs =
             own.filter(|job| !job.selections.is_empty()).into_iter().chain(self.queue.series.iter().cloned());
         self.picture.wanted().map(Task::Study).into_iter().chain(jobs.map(Task::Measure)).collect()

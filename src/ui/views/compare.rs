@@ -47,7 +47,8 @@ fn layer_controls(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let no_runs = state
         .active()
         .all(|(index, _)| state.entry(index).verified().is_none())
-        .then_some("There is no verified run yet");
+        .then_some("There is no verified run yet")
+        .or((!state.glimpses.is_empty()).then_some("These runs are still being timed"));
     let help = "Leave them in the table while the problem, the options or the device change";
     commands.extend(
         widgets::action(ui, Button::new("Keep these runs"), help, no_runs).then_some(Command::KeepRuns),

@@ -85,7 +85,9 @@ impl Campaign<'_> {
         let is_unfinished = bar.length() > Some(bar.position());
         bar.finish_and_clear();
         drop(pool);
-        self.save()?;
+        if bar.position() > 0 {
+            self.save()?;
+        }
         let hint =
             if self.path.is_some() && !self.session.runs.is_empty() { "; add --resume to go on" } else { "" };
         match lost {
@@ -98,6 +100,6 @@ impl Campaign<'_> {
     }
 
     fn save(&self) -> Result<(), FileError> {
-        self.path.filter(|_| !self.session.runs.is_empty()).map_or(Ok(()), |path| self.session.save(path))
+        self.path.map_or(Ok(()), |path| self.session.save(path))
     }
 }
