@@ -1,4 +1,4 @@
-//! What is made of saved sessions: `diff` and `export`.
+//! What is made of saved sessions: `diff`, `export` and `papers`.
 
 mod common;
 
@@ -116,4 +116,25 @@ fn each_chart_and_table_is_exported_and_names_stay_text() {
         let outcome = export(arguments);
         assert!(outcome.code == Some(code) && outcome.messages.contains(cause), "{}", outcome.messages);
     }
+}
+
+#[test]
+fn papers_reads_the_recording_or_the_given_runs() {
+    let place = saved();
+    let claims = place.json(&["papers"]);
+    let papers = std::collections::BTreeSet::from_iter(claims.iter().filter_map(|row| row["paper"].as_str()));
+    assert_eq!(Vec::from_iter(papers), ["im2win", "split-knit", "winograd", "wtconv"]);
+    let layers = place.json(&["papers", "winograd", "--layers"]);
+    let errors = Vec::from_iter(layers.iter().filter(|row| row["claim"] == "Error of F(4×4) over direct's"));
+    let logarithms: f64 = errors[1..].iter().map(|row| row["figure"].as_f64().unwrap().ln()).sum();
+    assert_eq!((errors.len(), errors[9]["layer"].as_str()), (10, Some("conv5")));
+    assert!((logarithms / 9.0 - errors[0]["figure"].as_f64().unwrap().ln()).abs() < 1e-9);
+
+    let own = place.json(&["papers", "--from", "old.ron"]);
+    assert!(
+        own.len() == claims.len()
+            && own.iter().all(|row| row["figure"].is_null() && row["reason"].is_string())
+    );
+    assert!(place.run(&["papers", "winogard"]).messages.contains("did you mean 'winograd'?"));
+    assert_eq!(place.run(&["papers", "--device", "cpu"]).code, Some(2));
 }

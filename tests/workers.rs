@@ -319,7 +319,11 @@ fn gpu_tests_a_kernel_that_faults_hangs_is_wrong_or_does_not_compile_fails_its_o
             .args(["wt-fused", "wt-reference", "wt-onepass"].into_iter().flat_map(|name| ["--algo", name]));
         let rows: Vec<Value> =
             serde_json::from_str(&outcome(command.env_remove("CUDA_VISIBLE_DEVICES")).output).unwrap();
-        assert_eq!(statuses(&rows), ["ok", if code == "return;" { "wrong" } else { "failed" }, "ok"], "{code}");
+        assert_eq!(
+            statuses(&rows),
+            ["ok", if code == "return;" { "wrong" } else { "failed" }, "ok"],
+            "{code}"
+        );
         assert!(rows[1]["reason"].as_str().unwrap().contains(cause), "{}", rows[1]);
     }
 }

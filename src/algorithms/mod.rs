@@ -7,6 +7,7 @@ mod dwt;
 mod im2col;
 mod im2win;
 mod layout;
+pub mod paper;
 mod planewise;
 mod product;
 mod pyramid;
@@ -41,6 +42,9 @@ pub const REGISTRY: &[Algorithm] = &[
     cudnn::ALGORITHM,
     dwt::ALGORITHM,
 ];
+
+pub static PAPERS: &[&paper::Paper] =
+    &[&wt_fused::paper::PAPER, &winograd::paper::PAPER, &im2win::paper::PAPER, &split_knit::paper::PAPER];
 
 pub struct Algorithm {
     pub name: &'static str,

@@ -5,6 +5,7 @@ pub mod comparison;
 pub mod drawing;
 mod mosaic;
 pub mod network;
+pub mod papers;
 pub mod roofline;
 pub mod spread;
 pub mod sweep;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::cli::{Failure, note_fallback, output};
+use crate::device::Device;
 use crate::profile::Job;
 use crate::session::{FileError, Session};
 use crate::worker::{Event, Launcher, Pool, Target, Task};
@@ -19,33 +20,27 @@ pub struct Campaign<'a> {
     pub path: Option<&'a Path>,
     /// For each run of the session, the position of its job. Workers finish in any order.
     pub order: Vec<usize>,
+    /// What the user does after an interruption.
+    pub how_to_go_on: &'static str,
 }
 
 impl Campaign<'_> {
-    /// Whatever is returned, the session has every run that was finished.
+    /// `jobs` is given the first device that opens. Whatever is returned, the session has every run that was finished.
     pub fn run(
         &mut self,
-        jobs: Vec<(usize, Job)>,
+        jobs: impl FnOnce(&Device) -> Vec<(usize, Job)>,
         launchers: &[Launcher],
         target: &Target,
     ) -> Result<(), Failure> {
-        if jobs.is_empty() {
-            return Ok(());
-        }
         let main = std::thread::current();
         // Without the handler Ctrl-C still ends the program, and the file is as it was last saved.
         let _ = ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed));
         let mut pool = Pool::start(launchers, target, move || main.unpark());
         let style = ProgressStyle::with_template("{bar:24} {pos}/{len} problems, {eta} left  {wide_msg}");
-        let bar = ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
-        let mut positions = HashMap::<_, Vec<usize>>::new();
-        jobs.iter()
-            .rev()
-            .for_each(|(position, job)| positions.entry(job.problem).or_default().push(*position));
-        pool.want(jobs.into_iter().map(|(_, job)| Task::Measure(job)).collect());
-
+        let bar = ProgressBar::new(1).with_style(style.expect("the template is valid"));
+        let (mut jobs, mut positions) = (Some(jobs), HashMap::<_, Vec<usize>>::new());
         let (mut next_save, mut has_news, mut lost) = (Instant::now(), false, None);
-        while pool.task_count() > 0 {
+        while pool.task_count() > 0 || (jobs.is_some() && pool.is_alive()) {
             std::thread::park_timeout(Duration::from_millis(50));
             let events = pool.poll();
             // The workers get Ctrl-C too, and what they then say is no result.
@@ -54,7 +49,15 @@ impl Campaign<'_> {
             }
             for event in events {
                 match event {
-                    Event::Opened(machine) => bar.suspend(|| note_fallback(machine.why_no_gpu.as_deref())),
+                    Event::Opened(machine) => {
+                        bar.suspend(|| note_fallback(machine.why_no_gpu.as_deref()));
+                        let Some(jobs) = jobs.take().map(|jobs| jobs(&machine.device)) else { continue };
+                        jobs.iter().rev().for_each(|(position, job)| {
+                            positions.entry(job.problem).or_default().push(*position)
+                        });
+                        bar.set_length(jobs.len() as u64);
+                        pool.want(jobs.into_iter().map(|(_, job)| Task::Measure(job)).collect());
+                    }
                     Event::Note(text) => bar.suspend(|| output::note(&text)),
                     Event::Lost(cause) if pool.is_alive() => {
                         bar.suspend(|| output::note(&format!("going on without {cause}")))
@@ -88,13 +91,13 @@ impl Campaign<'_> {
         if bar.position() > 0 {
             self.save()?;
         }
-        let hint =
-            if self.path.is_some() && !self.session.runs.is_empty() { "; add --resume to go on" } else { "" };
+        let can_go_on = self.path.is_some() && !self.session.runs.is_empty();
+        let hint = if can_go_on { format!("; {} to go on", self.how_to_go_on) } else { String::new() };
         match lost {
             _ if IS_INTERRUPTED.load(Ordering::Relaxed) => {
                 Err(Failure::Interrupted(format!("interrupted after {} runs{hint}", self.session.runs.len())))
             }
-            Some(cause) if is_unfinished => Err(Failure::Failed(cause + hint)),
+            Some(cause) if is_unfinished => Err(Failure::Failed(cause + &hint)),
             _ => Ok(()),
         }
     }

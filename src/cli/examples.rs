@@ -46,6 +46,12 @@ pub const EXPORT: &str = "Examples:
   convscope export stage1.ron --chart traffic --out traffic.svg
   convscope export stage1.ron --out runs.md";
 
+pub const PAPERS: &str = "Examples:
+  convscope papers
+  convscope papers winograd --layers
+  convscope papers wtconv --measure --save mine.ron
+  convscope papers --from mine.ron --format csv";
+
 pub const DOCTOR: &str = "Examples:
   convscope doctor
   convscope doctor --measure --format json";

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, and everything else to standard error.
 
 mod apply;
+mod campaign;
 mod diff;
 mod doctor;
 mod examples;
@@ -8,6 +9,7 @@ mod explain;
 mod export;
 mod import;
 mod output;
+mod papers;
 mod problems;
 mod run;
 mod runs;
@@ -72,6 +74,9 @@ enum Command {
     /// Write a saved session as a chart, a table or a report
     #[command(after_help = examples::EXPORT)]
     Export(export::Arguments),
+    /// Hold the four papers' claims against recorded or measured runs
+    #[command(after_help = examples::PAPERS)]
+    Papers(papers::Arguments),
     /// List the devices and libraries found, and how to get those that are missing
     #[command(after_help = examples::DOCTOR)]
     Doctor(doctor::Arguments),
@@ -210,6 +215,7 @@ pub fn main() -> ExitCode {
         }
         Some(Command::Diff(arguments)) => diff::diff(&arguments),
         Some(Command::Export(arguments)) => export::export(&arguments),
+        Some(Command::Papers(arguments)) => papers::papers(&arguments),
         Some(Command::Doctor(arguments)) => doctor::doctor(&arguments),
         Some(Command::Completions { shell }) => print_completions(shell),
         Some(Command::Worker { attached }) => serve(attached),

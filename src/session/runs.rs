@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::algorithms::Selection;
 use crate::backend::CacheState;
 use crate::chart::network::{Layer, Network};
+use crate::chart::papers::Evidence;
 use crate::chart::sweep::{Metric, Results};
 use crate::device::Device;
 use crate::problem::{Problem, Suite, Sweep};
@@ -60,6 +61,14 @@ impl Runs {
         }
         self.by_problem.entry(run.problem).or_default().push(run.clone());
         self.all.push(run);
+    }
+
+    pub fn evidence<'a>(&'a self, device: &'a Device) -> Evidence<'a> {
+        let shelf = self.on(device, CacheState::Cold, None);
+        Evidence {
+            device,
+            find: Box::new(move |problem, selection| shelf.find(problem, selection).map(Arc::as_ref)),
+        }
     }
 
     pub fn on<'a>(

@@ -81,7 +81,7 @@ impl App {
     }
 
     fn controls(&mut self, ui: &mut Ui, commands: &mut Vec<Command>) {
-        let Self { state, pool, files, editor, shows_notes, launchers, .. } = self;
+        let Self { state, pool, files, views, editor, shows_notes, launchers, .. } = self;
         Panel::top("menus")
             .frame(theme::bar(ui))
             .show(ui, |ui| menus::show(ui, state, pool, launchers, &files.home, commands));
@@ -92,24 +92,26 @@ impl App {
         bars::notes(ui.ctx(), state, shows_notes, commands);
         let left =
             Panel::left("problem").frame(theme::panel(ui)).default_size(276.0).size_range(276.0..=400.0);
-        side(ui, left, state.view, |ui| {
-            if state.view == View::Wavelets {
-                return wavelets::controls::show(ui, state, commands);
+        side(ui, left, state.view, |ui| match state.view {
+            View::Wavelets => wavelets::controls::show(ui, state, commands),
+            View::Papers => views.papers.list(ui, state, commands),
+            _ => {
+                editor.show(ui, state, commands);
+                algorithm_list::show(ui, state, commands);
             }
-            editor.show(ui, state, commands);
-            algorithm_list::show(ui, state, commands);
         });
     }
 
     fn results(&mut self, ui: &mut Ui, commands: &mut Vec<Command>) {
         let Self { state, views, panel, table, view_rect, launchers, .. } = self;
         let right = Panel::right("run").frame(theme::panel(ui)).default_size(284.0).size_range(260.0..=480.0);
-        side(ui, right, state.view, |ui| match state.view {
-            View::Wavelets => views.wavelets.band_list(ui, state, commands),
-            _ => panel.show(ui, state, launchers),
-        });
-        if state.view != View::Wavelets {
-            table.show(ui, state, commands);
+        match state.view {
+            View::Papers => {}
+            View::Wavelets => side(ui, right, state.view, |ui| views.wavelets.band_list(ui, state, commands)),
+            _ => {
+                side(ui, right, state.view, |ui| panel.show(ui, state, launchers));
+                table.show(ui, state, commands);
+            }
         }
         CentralPanel::default()
             .frame(theme::view(ui))
@@ -195,6 +197,9 @@ pub fn start_pool(context: &Context, launchers: &[Launcher], target: &Target) ->
 
 fn side(ui: &mut Ui, panel: Panel, view: View, contents: impl FnOnce(&mut Ui)) {
     panel.show(ui, |ui| {
-        ScrollArea::vertical().id_salt(view == View::Wavelets).auto_shrink(false).show(ui, contents)
+        ScrollArea::vertical()
+            .id_salt(if view.shows_runs() { "runs" } else { view.name() })
+            .auto_shrink(false)
+            .show(ui, contents)
     });
 }

@@ -7,6 +7,7 @@ use super::files::Purpose;
 use super::state::Source;
 use super::views::View;
 use crate::algorithms::Selection;
+use crate::algorithms::paper::Paper;
 use crate::backend::CacheState;
 use crate::device::DeviceChoice;
 use crate::problem::{Problem, Suite, Sweep};
@@ -36,6 +37,7 @@ pub enum Command {
     Tune,
     RunSuites,
     RunSweep(Sweep),
+    RunClaims(&'static Paper),
     Stop,
     ClearOtherRuns,
     UseDevice(DeviceChoice),

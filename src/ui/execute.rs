@@ -93,6 +93,7 @@ impl App {
                 state.desk.sweeps.show(sweep);
                 state.mark_changed();
             }
+            Command::RunClaims(paper) => state.queue_claims(paper),
             Command::ClearOtherRuns => {
                 let is_kept = |run: &&std::sync::Arc<crate::profile::Run>| {
                     run.problem == state.problem || Some(&run.device) != state.device()

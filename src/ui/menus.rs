@@ -27,7 +27,7 @@ const SAVE_AS: Item =
 const QUIT: Item = ("Quit", shortcut(Key::Q), || Command::Quit);
 const RUN: Item = ("Run", shortcut(Key::R), || Command::Run);
 const STOP: Item = ("Stop", shortcut(Key::Period), || Command::Stop);
-const VIEW_KEYS: [Key; 6] = [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6];
+const VIEW_KEYS: [Key; 7] = [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7];
 
 pub fn show(
     ui: &mut Ui,

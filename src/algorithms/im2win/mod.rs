@@ -1,6 +1,8 @@
 //! im2win: for each row of the output, the input rows that it needs are interleaved by column. A window is
 //! then one run that overlaps its neighbours, in a fraction of im2col's memory.
 
+pub mod paper;
+
 use super::correlation::{self, Correlation, Side, Task};
 use super::product::gpu::Core;
 use super::product::{self, Array, CHANNEL, Digits, GROUP, Gather, OUTER, Style, View, X, Y};

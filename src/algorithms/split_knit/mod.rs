@@ -2,6 +2,7 @@
 //! in it, and their results are knitted back together.
 
 mod dilated;
+pub mod paper;
 mod transposed;
 
 use super::correlation::{self, Correlation, Side, Task};

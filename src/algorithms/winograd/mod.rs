@@ -3,6 +3,7 @@
 
 mod fused;
 mod host;
+pub mod paper;
 mod scheme;
 mod separate;
 

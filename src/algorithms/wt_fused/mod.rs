@@ -1,5 +1,7 @@
 //! WTConv with the three reformulations of the fused-WTConv paper, each behind a switch.
 
+pub mod paper;
+
 use super::staged::{self, Fusions};
 use super::{Algorithm, layout};
 use crate::plan::OptionSpec;

@@ -20,6 +20,7 @@ pub struct Palette {
     pub accent: Color32,
     pub on_accent: Color32,
     pub selected: Color32,
+    pub success: Color32,
     pub warning: Color32,
     pub error: Color32,
     /// After Okabe and Ito, whose colours stay apart for colour-blind readers.
@@ -38,6 +39,7 @@ pub const DARK: Palette = Palette {
     accent: rgb(0x3673f0),
     on_accent: rgb(0xffffff),
     selected: rgb(0x1b2f55),
+    success: rgb(0x4fd1a5),
     warning: rgb(0xf0b44c),
     error: rgb(0xff7a70),
     series: [
@@ -69,6 +71,7 @@ pub const LIGHT: Palette = Palette {
     accent: rgb(0x2461dc),
     on_accent: rgb(0xffffff),
     selected: rgb(0xd7e4fc),
+    success: rgb(0x0a7d5c),
     warning: rgb(0x96600a),
     error: rgb(0xc22f26),
     series: [

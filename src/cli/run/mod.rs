@@ -1,13 +1,12 @@
 //! `convscope run`.
 
-mod campaign;
 mod jobs;
 
 use std::path::PathBuf;
 
-use campaign::Campaign;
 use clap::Args;
 
+use super::campaign::Campaign;
 use super::output::{self, Format};
 use super::{Failure, LimitArgs, TargetArgs, WorkerArgs, parse_percent, runs};
 use crate::algorithms::Selection;
@@ -104,9 +103,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             output::note(&format!("going on from {} saved runs of {devices}", order.len()));
         }
     }
-    let left = jobs.into_iter().enumerate().filter(|(_, job)| !job.selections.is_empty()).collect();
-    let mut campaign = Campaign { session, path, order };
-    let outcome = campaign.run(left, &arguments.workers.launchers(), &arguments.target.target());
+    let left: Vec<_> = jobs.into_iter().enumerate().filter(|(_, job)| !job.selections.is_empty()).collect();
+    let mut campaign = Campaign { session, path, order, how_to_go_on: "add --resume" };
+    let (launchers, target) = (arguments.workers.launchers(), arguments.target.target());
+    let outcome = if left.is_empty() { Ok(()) } else { campaign.run(|_| left, &launchers, &target) };
 
     // Neither a closed pipe nor a full disk may cost the other copy of the results.
     let session = campaign.session;

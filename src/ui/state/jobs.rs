@@ -1,7 +1,9 @@
 //! What the workers should be doing.
 
-use super::{Source, State};
+use super::{Message, Source, State};
 use crate::algorithms::Selection;
+use crate::algorithms::paper::Paper;
+use crate::backend::CacheState;
 use crate::problem::Problem;
 use crate::profile::{Job, Run, Settings};
 use crate::session::distinct;
@@ -62,6 +64,17 @@ impl State {
             .cloned()
             .collect();
         self.queue.series = if lacking.is_empty() { jobs } else { lacking };
+    }
+
+    /// Queues the runs that a paper's claims lack.
+    pub fn queue_claims(&mut self, paper: &Paper) {
+        let settings = Settings { cache: CacheState::Cold, workspace_limit: None, ..self.settings };
+        let jobs = self.device().map(|device| self.runs.evidence(device).jobs(&[paper], settings));
+        self.queue.series = jobs.unwrap_or_default();
+        if self.queue.series.is_empty() {
+            self.message =
+                Some(Message::Note("Everything that this device can measure of them is measured.".into()));
+        }
     }
 
     fn unmeasured(&self, mut job: Job) -> Job {

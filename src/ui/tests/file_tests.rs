@@ -139,3 +139,21 @@ fn saving_a_kernel_runs_the_selected_algorithm_again() {
     );
     assert_eq!(fresh, ["wt-onepass"]);
 }
+
+#[test]
+fn closing_asks_first_even_when_the_window_is_not_drawn() {
+    use eframe::App as _;
+    let mut window = open_small();
+    let mut input = egui::RawInput::default();
+    input.viewports.entry(egui::ViewportId::ROOT).or_default().events.push(egui::ViewportEvent::Close);
+    let mut output = egui::Context::default()
+        .run_ui(input, |ui| window.state_mut().logic(ui.ctx(), &mut eframe::Frame::_new_kittest()));
+    output.textures_delta.clear();
+    assert!(
+        output.viewport_output[&egui::ViewportId::ROOT]
+            .commands
+            .contains(&egui::ViewportCommand::CancelClose)
+    );
+    window.run_steps(5);
+    window.get_by_label("Save first");
+}

@@ -19,6 +19,8 @@ fn the_window_launches_kernels_and_draws_them() {
             && runs.iter().all(|run| run.status == Status::Ok && !run.verified().unwrap().kernels.is_empty())
     );
     look_at(&mut window, "gpu-roofline", true);
+    click_all(&mut window, &["Traffic", "Select wt-fused"]);
+    look_at(&mut window, "gpu-traffic", true);
     click_all(&mut window, &["Wavelets", "Mute HH"]);
     look_at(&mut window, "gpu-wavelets", true);
     click_all(&mut window, &["Sweep"]);
@@ -27,6 +29,8 @@ fn the_window_launches_kernels_and_draws_them() {
     look_at(&mut window, "gpu-sweep", true);
     click_all(&mut window, &["Compare", "Use cudnn as the baseline"]);
     look_at(&mut window, "gpu-compare", true);
+    click_all(&mut window, &["Tiles", "Select winograd-f4"]);
+    look_at(&mut window, "gpu-tiles", true);
 }
 
 #[test]

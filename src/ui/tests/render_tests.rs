@@ -1,4 +1,5 @@
 use egui::Theme;
+use egui_kittest::kittest::Queryable;
 
 use super::*;
 use crate::ui::views::View;
@@ -81,6 +82,9 @@ fn every_view_is_drawn_clearly_in_both_themes_and_sizes() {
         enter(&mut window, "Values", "1, 32");
         click_all(&mut window, &["Show what is recorded"]);
         look_at(&mut window, "map", true);
+        click_all(&mut window, &["Papers", "winograd"]);
+        window.get_by_label_contains("Error of F(4×4) over direct's").click();
+        look_at(&mut window, "papers", true);
     }
 }
 

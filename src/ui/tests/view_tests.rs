@@ -246,3 +246,19 @@ fn every_view_is_idle_when_nothing_changes() {
         assert!(window.try_run().is_ok(), "{view:?}");
     }
 }
+
+#[test]
+fn a_papers_claims_show_the_recording_and_fill_in_as_this_device_measures() {
+    let mut window = open_small();
+    click_all(&mut window, &["Papers"]);
+    let claim = "The reference's FLOP/byte, at one level";
+    assert!(text(&window, claim).ends_with(" holds; – not measured"));
+    assert!(text(&window, "Speed over cuDNN's 7×7, train, f32").ends_with("; – needs a GPU"));
+    click(&mut window, "Measure this paper's claims");
+    let series = &mut window.state_mut().state.queue.series;
+    assert!(series.len() > 30);
+    series.retain(|job| job.problem.to_string() == "wtconv 1x64x256x256");
+    window.state_mut().has_changed = true;
+    settle(&mut window);
+    assert!(text(&window, claim).ends_with("; 1.63 holds, modelled"));
+}

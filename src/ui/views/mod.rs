@@ -1,6 +1,7 @@
-//! The six views, under their tabs.
+//! The views, under their tabs.
 
 mod compare;
+mod papers;
 mod roofline;
 mod sweep;
 mod tiles;
@@ -22,6 +23,7 @@ pub enum View {
     Tiles,
     Wavelets,
     Sweep,
+    Papers,
 }
 
 #[derive(Default)]
@@ -30,14 +32,22 @@ pub struct Views {
     tiles: tiles::TilesView,
     pub wavelets: wavelets::WaveletsView,
     sweep: sweep::SweepView,
+    pub papers: papers::PapersView,
 }
 
 impl View {
-    pub const ALL: [Self; 6] =
-        [Self::Roofline, Self::Compare, Self::Traffic, Self::Tiles, Self::Wavelets, Self::Sweep];
+    pub const ALL: [Self; 7] = [
+        Self::Roofline,
+        Self::Compare,
+        Self::Traffic,
+        Self::Tiles,
+        Self::Wavelets,
+        Self::Sweep,
+        Self::Papers,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["Roofline", "Compare", "Traffic", "Tiles", "Wavelets", "Sweep"][self as usize]
+        ["Roofline", "Compare", "Traffic", "Tiles", "Wavelets", "Sweep", "Papers"][self as usize]
     }
 
     pub fn purpose(self) -> &'static str {
@@ -48,6 +58,7 @@ impl View {
             Self::Tiles => "What an output pixel reads, and how the work is cut up.",
             Self::Wavelets => "A picture's bands, and what it loses without them.",
             Self::Sweep => "How the algorithms fare as a field changes.",
+            Self::Papers => "Whether the four papers' claims hold here.",
         }
     }
 
@@ -58,8 +69,13 @@ impl View {
             Self::Compare => Some(Chart::Compare),
             Self::Traffic => Some(Chart::Traffic),
             Self::Sweep => Some(Chart::Sweep),
-            Self::Tiles | Self::Wavelets => None,
+            Self::Tiles | Self::Wavelets | Self::Papers => None,
         }
+    }
+
+    /// Whether it is about the problem in the editor.
+    pub fn shows_runs(self) -> bool {
+        !matches!(self, Self::Wavelets | Self::Papers)
     }
 }
 
@@ -70,6 +86,7 @@ impl Views {
         let rect = ui.available_rect_before_wrap();
         ui.push_id(state.view.name(), |ui| match state.view {
             View::Wavelets => self.wavelets.show(ui, state, commands),
+            View::Papers => self.papers.show(ui, state),
             _ if state.device().is_none() && state.source == Source::Machine => match state.message {
                 None => widgets::empty(
                     ui,
