@@ -132,6 +132,17 @@ fn no_worker_outlives_its_parent() {
 }
 
 #[test]
+fn a_command_that_still_waits_in_a_queue_is_asked_to_leave_it() {
+    let place = place();
+    let queued =
+        script(&place, "queued", "trap 'touch left; exit' TERM; touch waiting; while :; do sleep 0.01; done");
+    let served = script(&place, "served", "until [ -e waiting ]; do sleep 0.01; done; exec WORKER");
+    let (code, ..) =
+        finish(start(&place, &[&["wtconv 1x1x8x8", "--worker", &queued, "--worker", &served], &QUICK]));
+    assert!(code == Some(0) && place.0.path().join("left").exists());
+}
+
+#[test]
 fn an_interrupted_run_keeps_what_it_has_and_is_resumed() {
     let place = place();
     let child = start(&place, &[&["wtconv 1x1x8x8"], &SLOW, &["--save", "mine.ron"]]);

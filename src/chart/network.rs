@@ -76,7 +76,7 @@ impl Network<'_> {
     pub fn draw(&self, width: f32, palette: &'static Palette) -> Drawing {
         let mut drawing = Drawing::new(vec2(width, 0.0), palette);
         let (widths, total_us) =
-            ([44.0, 150.0, 0.4 * (width - 430.0).max(0.0), 64.0, 64.0, 52.0], self.total_us());
+            ([44.0, 124.0, 0.25 * (width - 500.0).max(0.0), 60.0, 60.0, 50.0], self.total_us());
         let header = drawing.row(ROW_HEIGHT);
         let (left, [count, best, _, each, all, share]) = columns(header, widths);
         drawing.text(
@@ -92,16 +92,19 @@ impl Network<'_> {
         }
         drawing.rule(header.bottom());
         let longest_us = self.layers.iter().filter_map(Layer::total_us).fold(0.0, f64::max);
+        let titles_width =
+            self.layers.iter().map(|layer| Font::BODY.measure(layer.name).x).fold(0.0, f32::max);
         for (index, layer) in self.layers.iter().enumerate() {
             let line = drawing.row(ROW_HEIGHT);
             let (left, [count, best, track, each, all, share]) = columns(line, widths);
-            drawing.text(
-                left.left_center(),
-                Align2::LEFT_CENTER,
-                Font::BODY.fit(&layer.title(), left.width()),
-                Font::BODY,
-                palette.text,
-            );
+            let title = Font::BODY.fit(&layer.title(), left.width());
+            drawing.text(left.left_center(), Align2::LEFT_CENTER, title, Font::BODY, palette.text);
+            // A model's names may say nothing of its layers.
+            let room = left.with_min_x(left.left() + titles_width + 10.0);
+            if !layer.name.is_empty() && room.width() > 90.0 {
+                let shape = Font::SMALL.fit(&layer.problem.to_string(), room.width());
+                drawing.note(room.left_center(), Align2::LEFT_CENTER, shape);
+            }
             let (mut texts, best) =
                 (vec![(count, layer.count.to_string())], best.with_min_x(best.left() + 12.0));
             match layer.runs.first().zip(layer.total_us()) {
@@ -207,6 +210,7 @@ pub fn totals(
             );
         }
     }
+    drawing.row(4.0);
     drawing.paragraph(CAVEAT);
     drawing
 }

@@ -108,7 +108,8 @@ fn of_network(network: &Network<'_>) -> String {
         [layer.title(), layer.count.to_string()]
             .into_iter()
             .chain(best.unwrap_or(["-"; 4].map(str::to_owned)))
+            .chain([if layer.name.is_empty() { String::new() } else { layer.problem.to_string() }])
             .collect()
     });
-    output::table(&["layer", "count", "best", "each", "all", "share"], rows.collect())
+    output::table(&["layer", "count", "best", "each", "all", "share", ""], rows.collect())
 }

@@ -53,8 +53,9 @@ h2 {{ margin: 36px 0 0 }} p {{ white-space: pre-wrap }} small, th {{ color: {wea
 svg {{ display: block; width: calc(100% + 32px); height: auto; margin: 0 -16px }}
 details {{ border-top: 1px solid {line}; padding: 6px 0 }} summary {{ cursor: pointer; font-weight: 400 }}
 table {{ border-collapse: collapse; width: 100%; font-size: 12px; margin: 8px 0 }}
-th, td {{ text-align: right; padding: 3px 6px; border-bottom: 1px solid {line}; font-weight: 400 }}
-td:nth-child(-n+4), th:nth-child(-n+4) {{ text-align: left }}
+th, td {{ text-align: right; padding: 3px 6px; border-bottom: 1px solid {line}; font-weight: 400; white-space: nowrap }}
+tr > :first-child, tr > :last-child {{ text-align: left; white-space: normal }} td:first-child {{ min-width: 90px }}
+td[colspan] {{ padding-top: 14px; color: {strong} }} thead {{ position: sticky; top: 0; background: {canvas} }}
 </style></head><body>
 {}</body></html>
 "#,
@@ -108,15 +109,22 @@ impl Page {
         }
     }
 
+    /// Each problem heads its runs, whose status comes last since it may be long.
     fn add_table(&mut self, session: &Session) {
-        let row = |tag: &str, cells: Vec<String>| {
+        let row = |tag: &str, [_, algorithm, _, status, figures @ ..]: [String; 10]| {
+            let cells = [algorithm].into_iter().chain(figures).chain([status]);
             format!(
                 "<tr>{}</tr>\n",
-                String::from_iter(cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escaped(cell))))
+                String::from_iter(cells.map(|cell| format!("<{tag}>{}</{tag}>", escaped(&cell))))
             )
         };
-        self.body += &format!("<table>{}", row("th", table::HEADINGS.map(str::to_owned).into()));
-        self.body.extend(session.runs.iter().map(|run| row("td", table::cells(run).into())));
+        self.body += &format!("<table><thead>{}</thead>", row("th", table::HEADINGS.map(str::to_owned)));
+        for group in table::groups(&session.runs) {
+            let [problem, _, device, ..] = table::cells(group[0]).map(|cell| escaped(&cell));
+            self.body +=
+                &format!("<tr><td colspan=\"8\"><b>{problem}</b> <small>{device}</small></td></tr>\n");
+            self.body.extend(group.into_iter().map(|run| row("td", table::cells(run))));
+        }
         self.body += "</table>\n";
     }
 }

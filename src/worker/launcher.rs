@@ -6,10 +6,12 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, Signal, System};
+
 use super::protocol;
 
-/// How long a worker whose input has closed may take to end by itself. Killing srun would leave its job behind.
-const LAST_WORDS: Duration = Duration::from_millis(250);
+/// How long a worker whose input has closed may take to end by itself, and again once it is asked to.
+const LAST_WORDS: Duration = Duration::from_millis(200);
 const KEPT_LINES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -106,10 +108,29 @@ impl Process {
         }
     }
 
-    fn end(&mut self) -> Option<ExitStatus> {
+    fn has_ended_in_time(&mut self) -> bool {
         let since = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && since.elapsed() < LAST_WORDS {
+        while matches!(self.child.try_wait(), Ok(None)) {
+            if since.elapsed() > LAST_WORDS {
+                return false;
+            }
             std::thread::sleep(Duration::from_millis(2));
+        }
+        true
+    }
+
+    fn end(&mut self) -> Option<ExitStatus> {
+        // An srun that is killed outright leaves its job in the queue.
+        if !self.has_ended_in_time() {
+            let (mut system, id) = (System::new(), Pid::from_u32(self.child.id()));
+            system.refresh_processes_specifics(
+                ProcessesToUpdate::Some(&[id]),
+                false,
+                ProcessRefreshKind::nothing(),
+            );
+            if system.process(id).and_then(|process| process.kill_with(Signal::Term)) == Some(true) {
+                self.has_ended_in_time();
+            }
         }
         // It may have ended already.
         let _ = self.child.kill();

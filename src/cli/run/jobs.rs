@@ -58,6 +58,11 @@ impl Arguments {
         for &batch in self.batch.iter().skip(1) {
             suites.push(suite::open(name, &options(Some(batch)))?);
         }
+        // A report is for others, who have no use for the folder unless it tells two suites apart.
+        let namesakes = self.suite.iter().filter(|other| other.file_name() == name.file_name()).count();
+        if let Some(short) = name.file_name().filter(|short| namesakes == 1 && *short != name) {
+            suites.iter_mut().for_each(|suite| suite.name = short.to_string_lossy().into_owned());
+        }
         suites
             .iter_mut()
             .zip(&self.batch)
