@@ -47,6 +47,11 @@ pub trait Backend {
     /// Compiles these plans' kernels side by side, so that loading each is then quick.
     fn prepare(&self, _plans: &[&Plan]) {}
 
+    /// Whether a plan can start at once, with nothing to compile or to search for.
+    fn is_prepared(&self, _plan: &Plan) -> bool {
+        true
+    }
+
     fn clocks(&self) -> Option<ClockReading> {
         None
     }

@@ -5,7 +5,7 @@ use emath::{Align2, Rect, pos2, vec2};
 use super::drawing::{Click, Drawing, Font, Marker, Palette, ROW_HEIGHT, columns};
 use super::{Entry, by_speed};
 use crate::backend::CacheState;
-use crate::profile::statistics::{Outcome, Ratio, interval, quantile};
+use crate::profile::statistics::{MARGIN, Outcome, Ratio, interval, quantile};
 use crate::profile::{Figures, Run};
 use crate::units::{self, MIB};
 
@@ -42,11 +42,16 @@ impl Comparison<'_> {
         self.rows.iter().filter_map(|row| row.entry.verified())
     }
 
-    fn least_error(&self) -> Option<&Run> {
-        self.runs()
-            .filter_map(|run| Some((run, run.verified()?.error?)))
-            .min_by(|a, b| a.1.total_cmp(&b.1))
-            .map(|(run, _)| run)
+    /// The run with the least error, and then those whose error is within the margin of it.
+    fn most_accurate(&self) -> Vec<&Run> {
+        let mut errors: Vec<(&Run, f64)> =
+            self.runs().filter_map(|run| Some((run, run.verified()?.error?))).collect();
+        errors.sort_by(|a, b| a.1.total_cmp(&b.1));
+        errors
+            .iter()
+            .take_while(|(_, error)| *error <= errors[0].1 * (1.0 + MARGIN))
+            .map(|&(run, _)| run)
+            .collect()
     }
 
     /// Names the fastest, with any that cannot be told from it, and the most accurate.
@@ -61,7 +66,14 @@ impl Comparison<'_> {
             if names.is_empty() { String::new() } else { format!(", {words} {}", names.join(" and ")) }
         };
         let ties = with(Outcome::Same, "tied with") + &with(Outcome::Unclear, "not clearly ahead of");
-        Some(format!("Fastest: {}{ties}. Most accurate: {}.", fastest.asked(), self.least_error()?.asked()))
+        let accurate = match &self.most_accurate()[..] {
+            all if all.len() == runs.len() => "All are as accurate".to_owned(),
+            some => format!(
+                "Most accurate: {}",
+                Vec::from_iter(some.iter().map(|run| run.asked().to_string())).join(", ")
+            ),
+        };
+        Some(format!("Fastest: {}{ties}. {accurate}.", fastest.asked()))
     }
 
     pub fn draw(&self, width: f32, palette: &'static Palette) -> Drawing {
@@ -139,7 +151,7 @@ impl Comparison<'_> {
         );
         let track = left
             .with_min_x(layout.name_width + 4.0)
-            .with_max_x(left.right() - if is_kept { 18.0 } else { 0.0 });
+            .with_max_x(left.right() - if is_kept { 18.0 } else { 4.0 });
         let baseline = self.baseline.and_then(|baseline| self.rows[baseline].entry.verified());
         let ratio = entry.run.zip(baseline).and_then(|(run, baseline)| Ratio::of(run, baseline));
         let speed_up = match ratio {
@@ -155,8 +167,8 @@ impl Comparison<'_> {
         match entry.verified() {
             Some(run) => {
                 layout.draw_time(drawing, track, run);
-                let is_best = [by_speed(self.runs()).first().copied(), self.least_error()]
-                    .map(|best| best.is_some_and(|best| std::ptr::eq(best, run)));
+                let is_best = [Vec::from_iter(by_speed(self.runs()).first().copied()), self.most_accurate()]
+                    .map(|best| best.iter().any(|best| std::ptr::eq(*best, run)));
                 for (column, (cell, text)) in
                     cells.into_iter().zip(layout.figures(run, speed_up.clone())).enumerate()
                 {
@@ -251,7 +263,9 @@ impl Layout {
             in_mib(if self.is_counted { run.counted().map(|counted| counted.dram()) } else { modelled }),
             in_mib(figures.map(|figures| figures.workspace_bytes)),
             in_mib(figures.map(|figures| figures.peak_bytes)),
-            text(run.verified().and_then(|measurement| measurement.error)),
+            run.verified()
+                .and_then(|measurement| measurement.error)
+                .map_or(text(None), |error| format!("{error:.1e}")),
         ]
     }
 }

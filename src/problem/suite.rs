@@ -52,10 +52,7 @@ pub enum SuiteError {
 
 impl Suite {
     pub fn built_in() -> Vec<Self> {
-        BUILT_IN
-            .iter()
-            .map(|(name, text)| Self::parse(name, text).expect("the built-in suites are valid"))
-            .collect()
+        BUILT_IN.iter().filter_map(|(name, _)| Self::find(name.as_ref())).collect()
     }
 
     pub fn names() -> Vec<&'static str> {
@@ -64,7 +61,8 @@ impl Suite {
 
     /// A built-in suite by its name.
     pub fn find(name: &Path) -> Option<Self> {
-        Self::built_in().into_iter().find(|suite| name.as_os_str().eq_ignore_ascii_case(&suite.name))
+        let (name, text) = BUILT_IN.iter().find(|(known, _)| name.as_os_str().eq_ignore_ascii_case(known))?;
+        Some(Self::parse(name, text).expect("the built-in suites are valid"))
     }
 
     pub fn parse(name: &str, text: &str) -> Result<Self, SuiteError> {

@@ -48,6 +48,8 @@ impl Profiler {
         if planned.is_empty() {
             return Ok(());
         }
+        // Whatever can show soonest goes first.
+        planned.sort_by_cached_key(|(.., plan)| !self.backend.is_prepared(plan));
         tell(Update::Doing(None, "computing the reference".into()))?;
         let last =
             self.expected.take().filter(|last| (last.problem, last.seed) == (job.problem, job.settings.seed));

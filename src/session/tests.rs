@@ -7,6 +7,25 @@ use crate::tests::{mutated, seeded};
 /// Written by the first release. It must open, whole, in every later one.
 const VERSION_1: &str = include_str!("../../tests/sessions/version-1.ron");
 
+/// The same format, with all that is optional in it.
+const VERSION_1_DESK: &str = include_str!("../../tests/sessions/version-1-desk.ron");
+
+#[test]
+fn no_word_or_number_of_a_fixture_is_lost() {
+    let words = |text: &str| {
+        let words = text.split(|letter: char| "()[]{},:".contains(letter) || letter.is_whitespace());
+        Vec::from_iter(words.filter(|word| !word.is_empty()).map(str::to_owned))
+    };
+    for fixture in [VERSION_1, VERSION_1_DESK] {
+        // Later fields may come between them.
+        let mut saved_again = words(&text::print(&text::parse(fixture).unwrap()).unwrap()).into_iter();
+        assert_eq!(words(fixture).into_iter().find(|word| !saved_again.any(|other| other == *word)), None);
+    }
+    let session = text::parse(VERSION_1_DESK).unwrap();
+    assert_eq!((session.desk.compare.kept.len(), session.desk.notes.as_str()), (3, "WTConv beside the 7x7."));
+    assert!(session.runs.last().unwrap().counted().is_some());
+}
+
 #[test]
 fn a_version_1_file_opens_whole() {
     let session = text::parse(VERSION_1).unwrap();
@@ -143,12 +162,16 @@ fn a_mutated_session_is_refused_or_drawn() {
     let mut small = Session::recorded();
     small.runs.truncate(2);
     let opened = std::cell::Cell::new(0);
-    seeded(3000, mutated(vec![VERSION_1.to_owned(), text::print(&small).unwrap()]), |text| {
-        if let Ok(session) = text::parse(&text) {
-            opened.set(opened.get() + 1);
-            crate::tests::draw_everything(session.runs);
-        }
-        Ok(())
-    });
+    seeded(
+        3000,
+        mutated(vec![VERSION_1.to_owned(), VERSION_1_DESK.to_owned(), text::print(&small).unwrap()]),
+        |text| {
+            if let Ok(session) = text::parse(&text) {
+                opened.set(opened.get() + 1);
+                crate::tests::draw_everything(session.runs);
+            }
+            Ok(())
+        },
+    );
     assert!(opened.get() > 100);
 }

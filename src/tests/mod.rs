@@ -5,6 +5,7 @@ mod cpu_tests;
 mod dense_tests;
 mod diagram_tests;
 mod gpu_tests;
+mod layer_tests;
 mod ledger_tests;
 mod mutation;
 mod nvrtc_tests;

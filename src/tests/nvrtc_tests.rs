@@ -52,7 +52,9 @@ fn an_edited_kernel_is_compiled_again_and_its_errors_name_the_line() {
     let kernel = Kernel { file: "mine.cu", entry: "mine", constants: Vec::new() };
 
     write("mine.cu", "extern \"C\" __global__ void mine() {}");
+    assert!(!compiler.has_compiled(&kernel));
     assert_eq!(compiler.compile(&kernel).unwrap(), compiler.compile(&kernel).unwrap());
+    assert!(compiler.has_compiled(&kernel));
     assert_eq!(cache.join("kernels").read_dir().unwrap().count(), 1);
     write("mine.cu", "\nnonsense");
     assert!(compiler.compile(&kernel).unwrap_err().to_string().contains("mine.cu(2)"));

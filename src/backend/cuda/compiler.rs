@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::nvrtc::Nvrtc;
-use super::sources::Sources;
+use super::sources::{Files, Sources};
 use crate::backend::BackendError;
 use crate::cache::Cache;
 use crate::plan::Kernel;
@@ -15,6 +15,15 @@ pub struct Compiler {
     pub sources: Sources,
     pub cache: Cache,
     pub sm: u32,
+}
+
+/// All that decides what NVRTC makes of a kernel, and its key in the cache.
+struct Unit {
+    source: String,
+    headers: Files,
+    target: String,
+    options: [String; 3],
+    key: String,
 }
 
 impl Compiler {
@@ -32,13 +41,22 @@ impl Compiler {
             .collect()
     }
 
-    pub fn compile(&self, kernel: &Kernel) -> Result<Vec<u8>, BackendError> {
+    pub fn has_compiled(&self, kernel: &Kernel) -> bool {
+        self.unit(kernel).is_ok_and(|unit| self.cache.load_bytes("kernels", &unit.key).is_some())
+    }
+
+    fn unit(&self, kernel: &Kernel) -> Result<Unit, BackendError> {
         let source = kernel.source();
         let headers = self.sources.included_by(&source)?;
         // Hopper's own instructions need the target that runs on Hopper alone.
         let target = format!("sm_{}{}", self.sm, if self.sm == 90 { "a" } else { "" });
         let options = [&format!("-arch={target}"), "-std=c++17", "-default-device"].map(str::to_owned);
         let key = format!("{:?}", (self.nvrtc.version, &options, &source, &headers));
+        Ok(Unit { source, headers, target, options, key })
+    }
+
+    pub fn compile(&self, kernel: &Kernel) -> Result<Vec<u8>, BackendError> {
+        let Unit { source, headers, target, options, key } = self.unit(kernel)?;
         if let Some(cubin) = self.cache.load_bytes("kernels", &key) {
             return Ok(cubin);
         }

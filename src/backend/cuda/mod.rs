@@ -141,6 +141,11 @@ impl Backend for CudaBackend {
         self.compiler.compile_all(plans.iter().flat_map(|plan| plan.launches()).map(|launch| &launch.kernel));
     }
 
+    fn is_prepared(&self, plan: &Plan) -> bool {
+        plan.library_calls().next().is_none()
+            && plan.launches().all(|launch| self.compiler.has_compiled(&launch.kernel))
+    }
+
     fn clocks(&self) -> Option<ClockReading> {
         self.monitor.as_ref()?.read()
     }

@@ -17,11 +17,14 @@ struct Frames {
 }
 
 impl Frames {
-    fn time_ms(&mut self, command: Option<Command>) -> f64 {
+    /// By the clock, and as this thread's own work: on a CPU, the jobs take the cores from it.
+    fn time_ms(&mut self, command: Option<Command>) -> [f64; 2] {
         use eframe::App as _;
         let screen = egui::Rect::from_min_size(Pos2::ZERO, egui::vec2(1920.0, 1080.0));
-        let (input, start) =
-            (egui::RawInput { screen_rect: Some(screen), ..Default::default() }, Instant::now());
+        let (input, start) = (
+            egui::RawInput { screen_rect: Some(screen), ..Default::default() },
+            (Instant::now(), cpu_time::ThreadTime::now()),
+        );
         command.into_iter().for_each(|command| self.app.execute(&self.context, command));
         let mut output = self.context.run_ui(input, |ui| {
             self.app.logic(ui.ctx(), &mut eframe::Frame::_new_kittest());
@@ -29,7 +32,7 @@ impl Frames {
         });
         output.textures_delta.clear();
         std::hint::black_box(self.context.tessellate(output.shapes, 1.0));
-        start.elapsed().as_secs_f64() * 1e3
+        [start.0.elapsed(), start.1.elapsed()].map(|time| time.as_secs_f64() * 1e3)
     }
 }
 
@@ -40,13 +43,13 @@ fn frames_with_5000_runs() {
     theme::install(&context);
     let mut frames =
         Frames { app: App::new(&context, vec![Launcher::Thread], on_cpu(), Home::default()), context };
-    while frames.time_ms(None) > 0.0 && frames.app.is_busy() {
+    while frames.time_ms(None)[0] > 0.0 && frames.app.is_busy() {
         std::thread::sleep(Duration::from_millis(16));
     }
     let (state, device) = (&mut frames.app.state, frames.app.target.device);
     let machine = state.machine.clone().unwrap_or_else(|| panic!("{device} did not open"));
     let varied = |(index, run): (usize, &Arc<Run>)| {
-        let problem = run.problem.with("batch", &(100 + index / RECORDING.all().len()).to_string()).unwrap();
+        let problem = run.problem.with("batch", &(100 + index).to_string()).unwrap();
         Run { problem, device: machine.device.clone(), ..Run::clone(run) }
     };
     RECORDING.all().iter().cycle().take(5000).enumerate().map(varied).for_each(|run| state.runs.add(run));
@@ -64,12 +67,14 @@ fn frames_with_5000_runs() {
             let problem = sweep.problem.with("channels", &(frame / 2).max(1).to_string()).unwrap();
             times.push(frames.time_ms((frame >= 120).then_some(Command::SetProblem(problem))));
         }
-        let [median, high, most] = [0.5, 0.95, 1.0].map(|share| quantile(&times, share).unwrap());
-        println!(
-            "{:9} with {} runs, while jobs run: median {median:.2} ms, 95% {high:.2} ms, most {most:.2} ms",
-            view.name(),
-            frames.app.state.runs.all().len()
-        );
+        for (index, what) in ["clock", "work"].into_iter().enumerate() {
+            let times = Vec::from_iter(times.iter().map(|time| time[index]));
+            let [median, high, most] = [0.5, 0.95, 1.0].map(|share| quantile(&times, share).unwrap());
+            let (view, runs) = (view.name(), frames.app.state.runs.all().len());
+            println!(
+                "{view:9} with {runs} runs, {what:5}: median {median:.2} ms, 95% {high:.2} ms, most {most:.2} ms"
+            );
+        }
     }
 }
 

@@ -129,8 +129,7 @@ fn a_comparison_and_its_sweep_are_found_as_they_were_saved() {
     let summary = text(&window, "Fastest: ");
     assert!(summary.starts_with(&format!("Fastest: {}", least(|run| run.time_us().unwrap()))));
     assert!(
-        summary
-            .ends_with(&format!("Most accurate: {}.", least(|run| run.verified().unwrap().error.unwrap())))
+        summary.contains(&format!("Most accurate: {}", least(|run| run.verified().unwrap().error.unwrap())))
     );
 
     click(&mut window, "Sweep");

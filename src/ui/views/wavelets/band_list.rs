@@ -34,10 +34,7 @@ impl WaveletsView {
         } else {
             ""
         };
-        ui.label(format!(
-            "{loss}{:.1}% of the coefficients are left that are not zero.",
-            100.0 * kept / count
-        ));
+        ui.label(format!("{loss}{:.1}% of the coefficients are not zero.", 100.0 * kept / count));
 
         let total = study.bands.iter().map(|band| band.energy).sum::<f64>().max(f64::MIN_POSITIVE);
         for (patch, band) in shown.patches.iter().zip(&study.bands) {
