@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// The threads of a GPU that run in step.
 pub const WARP: usize = 32;
+/// The parts of a multiprocessor that each issue one warp's instruction a cycle.
+pub const SCHEDULERS: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Device {
@@ -63,6 +65,15 @@ impl std::fmt::Debug for Gpu {
             .field("shared_bytes_per_multiprocessor", &self.shared_bytes_per_multiprocessor)
             .field("shared_bytes_per_block", &self.shared_bytes_per_block)
             .finish()
+    }
+}
+
+impl Gpu {
+    /// How many blocks with this much shared memory a multiprocessor has room for.
+    pub fn blocks_that_fit(self, shared_bytes: usize) -> usize {
+        // From sm_80 on, the driver keeps this much of each block's.
+        const RESERVED_BYTES: usize = 1024;
+        self.shared_bytes_per_multiprocessor / (shared_bytes + RESERVED_BYTES)
     }
 }
 

@@ -1,8 +1,6 @@
 // A plane's four bands.
 #include "dwt/level.cuh"
 
-constexpr int FILTERED_ROWS = 2 * TILE_ROWS + TAPS - 2;
-
 // The sample that stands at a position, or -1 for zero.
 template <int COUNT> INLINE int extended(int position) {
     if (unsigned(position) < COUNT) return position;

@@ -2,7 +2,7 @@
 // of the same coefficients.
 #include "dwt/level.cuh"
 
-constexpr int PAIRS = TAPS / 2, FILTERED_ROWS = TILE_ROWS + PAIRS - 1, SAMPLES_ACROSS = 2 * TILE_COLUMNS;
+constexpr int PAIRS = TAPS / 2, SAMPLES_ACROSS = 2 * TILE_COLUMNS;
 
 // The coefficient that reaches a pair of samples with its taps 2 * pair and the next. Only periodization
 // has none of its own beyond the edges; in the other modes, this wraps only for samples that are not kept.

@@ -47,7 +47,7 @@ KERNEL multiply_f32(const Arguments arguments) {
 // Pairs of f16 between -1 and 1: tensor cores draw less power, and so run faster, on zeros.
 INLINE unsigned some_pair(const float* source) { return __float_as_uint(*source) & 0xbbffbbff; }
 
-// CHAINS x REPEATS products of 16x16 by 16x8 a warp, with the fastest instruction that the card has.
+// CHAINS x REPEATS products of 16x16 by 16x8 a warp, by wgmma on Hopper and mma.sync elsewhere.
 KERNEL multiply_tensor(const Arguments arguments) {
     const unsigned pair = some_pair(arguments.source + threadIdx.x),
                    a[4] = {pair, pair ^ 1, pair ^ 2, pair ^ 3};

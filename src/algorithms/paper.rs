@@ -25,6 +25,8 @@ pub struct Claim {
     pub form: Form,
     pub summary: Summary,
     pub needs_gpu: bool,
+    /// Whether its bytes are the plans', as those of a paper's own model are, even where counters were read.
+    pub is_by_the_model: bool,
     pub remark: &'static str,
 }
 
@@ -98,6 +100,7 @@ impl Claim {
             form,
             summary: Summary::GeometricMean,
             needs_gpu,
+            is_by_the_model: false,
             remark: "",
         }
     }
@@ -112,6 +115,10 @@ impl Claim {
 
     pub fn on_a_gpu(self) -> Self {
         Self { needs_gpu: true, ..self }
+    }
+
+    pub fn by_the_model(self) -> Self {
+        Self { is_by_the_model: true, ..self }
     }
 
     pub fn remark(self, remark: &'static str) -> Self {
@@ -155,9 +162,14 @@ impl Side {
         })
     }
 
-    /// cuDNN, in the better of the two layouts for each layer.
+    /// cuDNN, as strong as it can be.
     pub fn cudnn(suite: &str, keys: &str) -> Self {
-        Self { takes_either_layout: true, ..Self::new(suite, keys, super::cudnn::ALGORITHM.name) }
+        Self::new(suite, keys, super::cudnn::ALGORITHM.name).in_either_layout()
+    }
+
+    /// Each layer takes the better one.
+    pub fn in_either_layout(self) -> Self {
+        Self { takes_either_layout: true, ..self }
     }
 
     /// With each layer changed, or left out.

@@ -29,6 +29,7 @@ impl Selection {
         }
     }
 
+    #[cfg(test)]
     pub fn plan(&self, problem: &Problem, device: &Device) -> Result<Plan, Unsupported> {
         self.plan_within(problem, device, None)
     }

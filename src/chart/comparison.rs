@@ -54,6 +54,17 @@ impl Comparison<'_> {
             .collect()
     }
 
+    /// With its heading, where another row has the same algorithm.
+    fn name_of(&self, run: &Run) -> String {
+        let (name, names_device) = (run.asked(), self.runs().any(|other| other.device != run.device));
+        match self.rows.iter().find(|row| row.entry.run.is_some_and(|own| std::ptr::eq(own, run))) {
+            Some(row) if self.runs().filter(|other| other.asked() == name).count() > 1 => {
+                format!("{name} ({})", row.group(names_device))
+            }
+            _ => name.to_string(),
+        }
+    }
+
     /// Names the fastest, with any that cannot be told from it, and the most accurate.
     pub fn summary(&self) -> Option<String> {
         let runs = by_speed(self.runs());
@@ -62,7 +73,7 @@ impl Comparison<'_> {
             let alike = others
                 .iter()
                 .filter(|run| Ratio::of(run, fastest).is_some_and(|ratio| ratio.outcome() == outcome));
-            let names: Vec<String> = alike.map(|run| run.asked().to_string()).collect();
+            let names: Vec<String> = alike.map(|run| self.name_of(run)).collect();
             if names.is_empty() { String::new() } else { format!(", {words} {}", names.join(" and ")) }
         };
         let ties = with(Outcome::Same, "tied with") + &with(Outcome::Unclear, "not clearly ahead of");
@@ -70,10 +81,10 @@ impl Comparison<'_> {
             all if all.len() == runs.len() => "All are as accurate".to_owned(),
             some => format!(
                 "Most accurate: {}",
-                Vec::from_iter(some.iter().map(|run| run.asked().to_string())).join(", ")
+                Vec::from_iter(some.iter().map(|run| self.name_of(run))).join(", ")
             ),
         };
-        Some(format!("Fastest: {}{ties}. {accurate}.", fastest.asked()))
+        Some(format!("Fastest: {}{ties}. {accurate}.", self.name_of(fastest)))
     }
 
     pub fn draw(&self, width: f32, palette: &'static Palette) -> Drawing {

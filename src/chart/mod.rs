@@ -65,7 +65,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// The fastest of the runs that are right, and then the others from the fastest on.
+/// The runs that are right, the fastest first.
 pub fn by_speed<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Vec<&'a Run> {
     let mut runs: Vec<&Run> = runs.into_iter().filter(|run| run.verified().is_some()).collect();
     runs.sort_by_cached_key(|run| run.time_us().map(f64::to_bits));

@@ -1,5 +1,6 @@
 //! An image's bands in one picture: the approximation at the top left, and around it each level's vertical
-//! edges to the right, horizontal edges below, and diagonal detail between them.
+//! edges to the right, horizontal edges below, and diagonal detail between them. It keeps the picture's own
+//! colours, where the window's mosaic in `bands` has one channel and colours by sign.
 
 use image::{Rgb, RgbImage};
 

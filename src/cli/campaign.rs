@@ -22,6 +22,8 @@ pub struct Campaign<'a> {
     pub order: Vec<usize>,
     /// What the user does after an interruption.
     pub how_to_go_on: &'static str,
+    /// Whether to leave out the workers whose device is unlike the first's.
+    pub takes_one_device: bool,
 }
 
 impl Campaign<'_> {
@@ -35,7 +37,8 @@ impl Campaign<'_> {
         let main = std::thread::current();
         // Without the handler Ctrl-C still ends the program, and the file is as it was last saved.
         let _ = ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed));
-        let mut pool = Pool::start(launchers, target, move || main.unpark());
+        let pool = Pool::start(launchers, target, move || main.unpark());
+        let mut pool = if self.takes_one_device { pool.of_one_device() } else { pool };
         let style = ProgressStyle::with_template("{bar:24} {pos}/{len} problems, {eta} left  {wide_msg}");
         let bar = ProgressBar::new(1).with_style(style.expect("the template is valid"));
         let (mut jobs, mut positions) = (Some(jobs), HashMap::<_, Vec<usize>>::new());

@@ -35,7 +35,7 @@ struct Finding {
 pub fn doctor(arguments: &Arguments) -> Result<(), Failure> {
     let (cache, driver) = (Cache::of_user(), driver::version());
     let major = driver.as_ref().map_or(NEWEST_CUDA, |(major, _)| *major);
-    let nvrtc = Nvrtc::find(major);
+    let nvrtc = Nvrtc::find(major, None);
     let device = |choice: DeviceChoice| (choice.to_string(), describe(choice, &cache, arguments.measure));
 
     let mut parts = vec![device(DeviceChoice::Cpu)];

@@ -74,7 +74,7 @@ enum Command {
     /// Write a saved session as a chart, a table or a report
     #[command(after_help = examples::EXPORT)]
     Export(export::Arguments),
-    /// Hold the four papers' claims against recorded or measured runs
+    /// Hold the papers' claims against recorded or measured runs
     #[command(after_help = examples::PAPERS)]
     Papers(papers::Arguments),
     /// List the devices and libraries found, and how to get those that are missing

@@ -18,8 +18,7 @@ use crate::suggest;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// wtconv, winograd, im2win or split-knit [default: all]
-    #[arg(value_name = "PAPER", value_parser = parse_paper)]
+    #[arg(value_name = "PAPER", help = format!("Any of {} [default: all]", names().join(", ")), value_parser = parse_paper)]
     papers: Vec<&'static Paper>,
     /// Read the runs from this session; repeatable [default: the built-in recording of an H100]
     #[arg(long, value_name = "FILE.ron")]
@@ -104,7 +103,13 @@ fn measure(
     let earlier = path.filter(|path| path.exists()).map(Session::open).transpose()?;
     let session = earlier.unwrap_or_else(|| Session::new(None, Vec::new(), Vec::new()));
     let (known, kept) = (Runs::of([&runs[..], &session.runs].concat()), session.runs.len());
-    let mut campaign = Campaign { order: vec![0; kept], session, path, how_to_go_on: "run the same command" };
+    let mut campaign = Campaign {
+        order: vec![0; kept],
+        session,
+        path,
+        how_to_go_on: "run the same command",
+        takes_one_device: true,
+    };
     let jobs = |opened: &Device| {
         *device = Some(opened.clone());
         known.evidence(opened).jobs(papers, Settings::default()).into_iter().enumerate().collect()
@@ -177,11 +182,14 @@ impl Section<'_> {
     }
 }
 
+fn names() -> Vec<&'static str> {
+    PAPERS.iter().map(|paper| paper.name).collect()
+}
+
 fn parse_paper(word: &str) -> Result<&'static Paper, String> {
-    let names: Vec<&str> = PAPERS.iter().map(|paper| paper.name).collect();
     PAPERS
         .iter()
         .copied()
         .find(|paper| paper.name.eq_ignore_ascii_case(word))
-        .ok_or_else(|| suggest::choices(word, &names))
+        .ok_or_else(|| suggest::choices(word, &names()))
 }

@@ -8,11 +8,10 @@ use serde::Serialize;
 
 use super::output::{self, Format};
 use super::{Failure, TargetArgs};
-use crate::algorithms::Selection;
 use crate::chart::mosaic;
 use crate::import::picture;
 use crate::problem::{Band, Dwt, Mode, Operator, Pass, Problem, Wavelet, names, parse_mode, parse_wavelet};
-use crate::profile;
+use crate::profile::study;
 use crate::session::{self, FileError, tensors};
 use crate::tensor::{DType, Layout, Shape, Tensors};
 
@@ -71,10 +70,8 @@ pub fn wavelet(arguments: &Arguments) -> Result<(), Failure> {
     problem.notes().iter().for_each(|note| output::note(note));
 
     let backend = arguments.target.open()?;
-    let plan = Selection::with_defaults("dwt").plan(&problem, backend.device());
-    let plan = plan.map_err(|reason| Failure::Failed(format!("dwt does not apply: it {reason}")))?;
     let given = Tensors::from([(names::INPUT.to_owned(), picture)]);
-    let mut bands = profile::apply(backend.as_ref(), &plan, problem.layout, &given)?;
+    let mut bands = study::compute(backend.as_ref(), &problem, &given).map_err(Failure::Failed)?;
     let rows = rows(&dwt, &bands);
     if is_mosaic {
         let mut bytes = Cursor::new(Vec::new());
@@ -99,8 +96,7 @@ pub fn wavelet(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 fn rows(dwt: &Dwt, bands: &Tensors) -> Vec<Row> {
-    let energy =
-        |name: &String| bands[name].values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>();
+    let energy = |name: &String| study::energy(&bands[name].values);
     let total = bands.keys().map(energy).sum::<f64>().max(f64::MIN_POSITIVE);
     let row = |(band, level): (Band, usize)| {
         let name = band.name(level);

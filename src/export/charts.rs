@@ -46,7 +46,10 @@ pub fn shown(
         Chart::Suite if desk.compare.suites.is_empty() => {
             return Err("the session has no suite: run one with --suite".into());
         }
-        Chart::Suite => ("Totals".to_owned(), charts.suite(desk.compare.suite.unwrap_or(0), true)),
+        Chart::Suite => (
+            "Totals".to_owned(),
+            charts.suite(desk.compare.suite.unwrap_or(0).min(desk.compare.suites.len() - 1), true),
+        ),
     };
     let mut page = charts.blank();
     page.heading(&title);
@@ -102,11 +105,13 @@ impl<'a> Charts<'a> {
 
     pub fn comparison(&self, problem: &Problem, has_kept: bool) -> Drawing {
         let table = &self.desk.compare;
-        let current = self.entries(problem).into_iter().filter(Entry::applies).map(|entry| Row {
-            entry,
-            origin: None,
-            is_kept: false,
-        });
+        let is_new = |entry: &Entry<'_>| !(has_kept && entry.run.is_some_and(|run| table.has_kept(run)));
+        let current = self
+            .entries(problem)
+            .into_iter()
+            .filter(Entry::applies)
+            .filter(is_new)
+            .map(|entry| Row { entry, origin: None, is_kept: false });
         let rows: Vec<Row<'_>> = table.kept_rows().filter(|_| has_kept).chain(current).collect();
         let comparison = Comparison { baseline: table.baseline_among(&rows), rows, has_controls: false };
         let mut drawing = comparison.draw(WIDTH, self.palette);

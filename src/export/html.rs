@@ -39,7 +39,10 @@ pub fn report(session: &Session, runs: &Runs, palette: &'static Palette) -> Stri
     }
     page.add("h2", "All runs");
     page.add_table(session);
-    page.add("small", "Times are medians of the whole pipeline. Each run was verified against f64.");
+    page.add(
+        "small",
+        "Times are medians of the whole pipeline. Each run that is ok was verified against f64.",
+    );
 
     let [canvas, line, text, strong, weak] =
         [palette.canvas, palette.line, palette.text, palette.strong_text, palette.weak_text].map(svg::hex);

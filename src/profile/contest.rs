@@ -184,7 +184,7 @@ impl Profiler {
     }
 }
 
-/// `None` where the counters are absent, denied or in another profiler's hands.
+/// `None` where the counters are absent, denied or in another profiler's hands: the times stand without them.
 fn count(loaded: &mut dyn LoadedPlan, plan: &Plan, job: &Job) -> Result<Option<Counters>, BackendError> {
     let steps = plan.steps.len();
     let mut ranges: Vec<_> = (0..steps).map(|step| step..step + 1).collect();

@@ -53,12 +53,19 @@ impl Expected {
             return Ok(Self { problem: *problem, seed, values });
         }
         let groups = pick(problem.groups(), affordable(part.flops()), !seed);
-        check_memory(&part, groups.len().min(rayon::current_num_threads()))?;
+        // A few large images go to a thread each, unless they are summed.
+        let is_split = images.len() <= LEAST_PICKS && !problem.pass.wants_parameter_gradients();
+        let part = if is_split { problem.one_group(1) } else { part };
+        let pieces: Vec<(usize, &[usize])> = groups
+            .iter()
+            .flat_map(|&group| images.chunks(part.input.n).map(move |images| (group, images)))
+            .collect();
+        check_memory(&part, pieces.len().min(rayon::current_num_threads()))?;
 
         let operands = problem.operands();
-        let of_group = |&group: &usize| {
-            let offsets = |operand| offsets(problem, operand, group, &images);
-            let mut results = reference::evaluate(&part, &given_to_group(problem, group, &images, seed));
+        let of_piece = |&(group, images): &(usize, &[usize])| {
+            let offsets = |operand| offsets(problem, operand, group, images);
+            let mut results = reference::evaluate(&part, &given_to_group(problem, group, images, seed));
             let placed = operands.iter().filter_map(|operand| {
                 Some((
                     &operand.name,
@@ -68,7 +75,7 @@ impl Expected {
             placed.collect::<Vec<_>>()
         };
         let mut values = BTreeMap::<String, Vec<(usize, f64)>>::new();
-        for (name, placed) in groups.par_iter().flat_map_iter(of_group).collect::<Vec<_>>() {
+        for (name, placed) in pieces.par_iter().flat_map_iter(of_piece).collect::<Vec<_>>() {
             values.entry(name.clone()).or_default().extend(placed);
         }
         values.values_mut().for_each(|placed| placed.par_sort_by_key(|(offset, _)| *offset));

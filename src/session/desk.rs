@@ -132,6 +132,17 @@ impl Table {
         self.suite = Some(position_in(&mut self.suites, suite));
     }
 
+    /// The shown one stays shown, unless it is this one.
+    pub fn remove_suite(&mut self, index: usize) {
+        self.suites.remove(index);
+        self.suite = self.suite.map(|shown| shown.saturating_sub(usize::from(shown >= index)));
+    }
+
+    /// Whether this session's run has been kept, and so has a row already.
+    pub fn has_kept(&self, run: &Run) -> bool {
+        self.kept.iter().any(|kept| kept.origin.is_none() && *kept.run == *run)
+    }
+
     pub fn remove_kept(&mut self, index: usize) {
         self.kept.remove(index);
         self.baseline = match self.baseline.take() {
@@ -165,4 +176,23 @@ fn position_in<T: PartialEq>(list: &mut Vec<T>, value: T) -> usize {
         list.push(value);
         list.len() - 1
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn removing_a_suite_leaves_the_shown_one_shown() {
+        let shown_after = |shown, removed| {
+            let mut table =
+                Table { suites: Suite::built_in()[..3].to_vec(), suite: Some(shown), ..Table::default() };
+            table.remove_suite(removed);
+            table.suite.unwrap()
+        };
+        assert_eq!(
+            [shown_after(1, 0), shown_after(1, 2), shown_after(2, 2), shown_after(0, 0)],
+            [0, 1, 1, 0]
+        );
+    }
 }

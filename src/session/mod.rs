@@ -22,12 +22,13 @@ use crate::profile::Run;
 
 const VERSION: u32 = 1;
 
-const RECORDED_H100: [&str; 5] = [
+const RECORDED_H100: [&str; 6] = [
     include_str!("../../sessions/h100-wtconv.ron"),
     include_str!("../../sessions/h100-vgg-e.ron"),
     include_str!("../../sessions/h100-im2win.ron"),
     include_str!("../../sessions/h100-transposed.ron"),
     include_str!("../../sessions/h100-dilated.ron"),
+    include_str!("../../sessions/h100-papers.ron"),
 ];
 
 /// A field added later needs a default, and none may be renamed.
@@ -48,7 +49,7 @@ impl Session {
         Self { version: VERSION, problem, selections, desk: Desk::default(), runs }
     }
 
-    /// The built-in suites on an H100.
+    /// The built-in suites, and the further runs that the papers' claims take, on an H100.
     pub fn recorded() -> Self {
         let runs = |text| text::parse(text).expect("the embedded sessions are valid").runs;
         Self::new(None, Vec::new(), RECORDED_H100.into_iter().flat_map(runs).collect())

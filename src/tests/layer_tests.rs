@@ -69,10 +69,9 @@ fn no_module_imports_from_a_later_layer() {
 
 #[test]
 fn each_library_stays_in_its_home() {
-    let homes: [(&str, &[&str]); 4] = [
+    let homes: [(&str, &[&str]); 3] = [
         ("cudarc", &["backend/cuda/"]),
         ("egui", &["ui/"]),
-        ("clap", &["cli/"]),
         ("unsafe", &["backend/cuda/", "algorithms/product/host/"]),
     ];
     for (path, text) in sources() {

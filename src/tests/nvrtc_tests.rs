@@ -6,7 +6,7 @@ use crate::plan::{Kernel, Plan, constants};
 use crate::tensor::DType;
 
 fn compiler(sm: u32, sources: Sources, cache: Cache) -> Compiler {
-    Compiler { nvrtc: Nvrtc::find(13).unwrap(), sources, cache, sm }
+    Compiler { nvrtc: Nvrtc::find(13, Some(sm)).unwrap(), sources, cache, sm }
 }
 
 #[test]
@@ -58,4 +58,11 @@ fn an_edited_kernel_is_compiled_again_and_its_errors_name_the_line() {
     assert_eq!(cache.join("kernels").read_dir().unwrap().count(), 1);
     write("mine.cu", "\nnonsense");
     assert!(compiler.compile(&kernel).unwrap_err().to_string().contains("mine.cu(2)"));
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn one_that_is_too_old_for_the_card_is_named() {
+    let error = Nvrtc::find(13, Some(990)).err().unwrap().to_string();
+    assert!(error.starts_with("NVRTC 13.") && error.contains("cannot compile for sm_990"), "{error}");
 }

@@ -60,6 +60,14 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether it changes the session or what is measured, and so ends a pause.
+    pub fn is_a_change(&self) -> bool {
+        let is_a_look =
+            matches!(self, Self::Focus(_) | Self::Show(_) | Self::Adjust(_) | Self::DismissMessage);
+        let is_of_files = matches!(self, Self::Choose { .. } | Self::Use(..) | Self::Save | Self::Recover(_));
+        !(is_a_look || is_of_files || matches!(self, Self::AskForWorkers | Self::Quit | Self::Stop))
+    }
+
     pub fn adjust(change: impl FnOnce(&mut Desk) + 'static) -> Self {
         Self::Adjust(Box::new(change))
     }

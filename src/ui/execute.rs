@@ -16,38 +16,32 @@ impl App {
     pub fn execute(&mut self, context: &Context, command: Command) {
         let state = &mut self.state;
         self.has_changed = true;
-        // The first few only change what is looked at.
+        if command.is_a_change() {
+            (state.is_untouched, state.queue.is_paused) = (false, false);
+        }
         match command {
-            Command::Focus(index) => return state.focus = index,
-            Command::Show(view) => return state.view = view,
-            Command::Adjust(change) => return change(&mut state.desk),
-            Command::DismissMessage => return state.message = None,
+            Command::Focus(index) => state.focus = index,
+            Command::Show(view) => state.view = view,
+            Command::Adjust(change) => change(&mut state.desk),
+            Command::DismissMessage => state.message = None,
             Command::Choose { purpose, is_typed } => {
-                return self.files.ask(context, purpose, is_typed, state);
+                self.files.ask(context, purpose, is_typed, state);
             }
-            Command::Use(purpose, path) => return self.use_path(context, purpose, path, false),
+            Command::Use(purpose, path) => self.use_path(context, purpose, path, false),
             Command::Save => match state.path.clone() {
-                Some(path) => return self.use_path(context, Purpose::Save, path, false),
-                None => return self.files.ask(context, Purpose::Save, false, state),
+                Some(path) => self.use_path(context, Purpose::Save, path, false),
+                None => self.files.ask(context, Purpose::Save, false, state),
             },
             Command::AskForWorkers => {
                 let commands = self.launchers.iter().filter(|launcher| launcher.is_command());
-                return self.typed_workers = Some(commands.map(|launcher| format!("{launcher}\n")).collect());
+                self.typed_workers = Some(commands.map(|launcher| format!("{launcher}\n")).collect());
             }
-            Command::Quit => return context.send_viewport_cmd(ViewportCommand::Close),
-            Command::Recover(is_wanted) => return self.recover(is_wanted),
+            Command::Quit => context.send_viewport_cmd(ViewportCommand::Close),
+            Command::Recover(is_wanted) => self.recover(is_wanted),
             Command::Stop => {
                 state.queue = Default::default();
-                return state.queue.is_paused = true;
+                state.queue.is_paused = true;
             }
-            _ => (state.is_untouched, state.queue.is_paused) = (false, false),
-        }
-        self.change(context, command);
-    }
-
-    fn change(&mut self, context: &Context, command: Command) {
-        let state = &mut self.state;
-        match command {
             Command::SetProblem(problem) => state.set_problem(problem),
             Command::SetSelection(index, selection) => {
                 (state.choices[index].selection, state.focus) = (selection, index)
@@ -111,7 +105,6 @@ impl App {
                 self.restart(context, false);
             }
             Command::RenewCeilings => self.restart(context, true),
-            _ => unreachable!("`execute` has done the others"),
         }
         let problem = self.state.problem;
         self.state.queue.asked.take_if(|job| job.problem != problem);

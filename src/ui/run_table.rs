@@ -22,7 +22,9 @@ const TEXT_COLUMNS: [&str; 2] = ["Algorithm", "Problem"];
 const FIGURES: [Figure; 4] = [
     ("Time, µs", 68.0, Run::time_us),
     ("GFLOP/s", 68.0, |run| Some(run.flops_per_s()? / 1e9)),
-    ("Modelled MiB", 96.0, |run| Some(run.figures.as_ref()?.traffic_bytes() as f64 / MIB)),
+    ("Modelled MiB", 96.0, |run| {
+        Some(run.figures.as_ref().filter(|figures| figures.is_known())?.traffic_bytes() as f64 / MIB)
+    }),
     ("Error", 58.0, |run| run.measurement.as_ref()?.error),
 ];
 

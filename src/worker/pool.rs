@@ -24,7 +24,7 @@ pub enum Event {
     Note(String),
     /// A first look at a run whose job is not done.
     Glimpse(Box<Run>),
-    Measured(Job, Vec<Run>),
+    Measured(Box<Job>, Vec<Run>),
     Studied(StudyJob, Result<Box<Study>, String>),
 }
 
@@ -45,7 +45,7 @@ enum State {
     Opening,
     Idle,
     Busy {
-        task: Task,
+        task: Box<Task>,
         doing: String,
     },
     /// Whatever still comes of its task is dropped.
@@ -120,7 +120,7 @@ impl Pool {
             slot.signal.set(Wish::GoOn);
             // A thread that has ended has said so, and the task then comes back.
             let _ = slot.tasks.send(task.clone());
-            slot.state = State::Busy { task, doing: "starting".into() };
+            slot.state = State::Busy { task: Box::new(task), doing: "starting".into() };
         }
     }
 
@@ -149,7 +149,7 @@ impl Pool {
             }
             Message::Event(event @ Event::Lost(_)) => {
                 if let State::Busy { task, .. } = std::mem::replace(state, State::Gone) {
-                    self.waiting.push_front(task);
+                    self.waiting.push_front(*task);
                 }
                 Some(event)
             }
@@ -226,7 +226,9 @@ fn work(
     };
     for task in tasks {
         let outcome = match task {
-            Task::Measure(job) => worker.measure(&job, &mut pass_on).map(|runs| Event::Measured(job, runs)),
+            Task::Measure(job) => {
+                worker.measure(&job, &mut pass_on).map(|runs| Event::Measured(Box::new(job), runs))
+            }
             Task::Study(job) => {
                 pass_on(News::Doing("transforming the picture".into()));
                 worker.study(&job).map(|study| Event::Studied(job, study.map(Box::new)))

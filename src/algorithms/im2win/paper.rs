@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::algorithms::paper::{Claim, Form, Paper, Quantity, Side, Stated, Summary};
+use crate::problem::{Operator, Problem};
 
 pub static PAPER: Paper = Paper {
     name: "im2win",
@@ -26,6 +27,9 @@ fn cudnn(dtype: &str) -> Side {
 
 fn speed() -> Vec<Claim> {
     let (half, single) = (layers("f16", AS_IN_THE_PAPER), layers("f32", AS_IN_THE_PAPER));
+    let only_3x3 = |problem: Problem| {
+        matches!(problem.operator, Operator::Conv(conv) if conv.k.x == 3).then_some(problem)
+    };
     let on_chip = layers("f16", "im2win");
     vec![
         Claim::speed_up(
@@ -46,9 +50,13 @@ fn speed() -> Vec<Claim> {
             layers("f16", "im2col"),
         )
         .on_a_gpu(),
-        Claim::speed_up("Speed over cuDNN in f32, best layer", Stated::Gain(2.5, 2.5), single, cudnn("f32"))
-            .by(Summary::Largest)
-            .remark("The paper's figure is against cuDNN's Winograd engine. Here cuDNN takes its fastest."),
+        Claim::speed_up(
+            "f32 over cuDNN's Winograd, best layer",
+            Stated::Gain(2.5, 2.5),
+            single.map(only_3x3),
+            Side::new("im2win", "", "cudnn:engine=winograd").in_either_layout().map(only_3x3),
+        )
+        .by(Summary::Largest),
     ]
 }
 

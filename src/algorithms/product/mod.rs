@@ -2,13 +2,13 @@
 //! matrices lie, as views, and this module finds the kernel and the tiles, or the host function.
 
 mod array;
+mod diagram;
 mod digits;
 mod gather;
 pub mod gpu;
 pub mod host;
 mod library;
 mod place;
-mod tiling;
 mod view;
 
 pub use array::{Array, CHANNEL, DIMENSIONS, GROUP, OUTER, X, Y, order_of};

@@ -8,7 +8,8 @@ pub static PAPER: Paper = Paper {
     name: "split-knit",
     title: "Split-Knit Convolution: Enabling Dense Evaluation of Transpose and Dilated Convolutions on GPUs",
     card: None,
-    conditions: "The claims are those of the paper's abstract, which gives no figures and no card. The layers are those of \
+    conditions: "The claims are those of the paper's abstract, which gives no figures and no card, and speaks of \
+        the locality of memory and not of its amount. The layers are those of \
         the suites transposed and dilated, in f32 and NHWC, and cuDNN takes its better layout.",
     claims: LazyLock::new(|| ["transposed", "dilated"].into_iter().flat_map(claims).collect()),
 };
@@ -16,9 +17,10 @@ pub static PAPER: Paper = Paper {
 fn claims(suite: &str) -> Vec<Claim> {
     let layers = |keys: &str, algorithm| Side::new(suite, &format!("layout=nhwc {keys}"), algorithm);
     let mut claims = Vec::new();
-    for (quantity, what, stated) in
-        [(Quantity::Time, "Speed", "faster"), (Quantity::PeakMemory, "Memory saved", "smaller")]
-    {
+    for (quantity, what, stated) in [
+        (Quantity::Time, "Speed", Stated::Better("faster")),
+        (Quantity::PeakMemory, "Memory saved", Stated::Aside("")),
+    ] {
         for pass in ["forward", "train"] {
             let keys = format!("pass={pass}");
             for (name, baseline) in
@@ -26,7 +28,7 @@ fn claims(suite: &str) -> Vec<Claim> {
             {
                 let (text, ours) =
                     (format!("{what} over {name}, {suite}, {pass}"), layers(&keys, "split-knit"));
-                claims.push(Claim::new(text, Stated::Better(stated), quantity, Form::Ratio(baseline, ours)));
+                claims.push(Claim::new(text, stated, quantity, Form::Ratio(baseline, ours)));
             }
         }
     }

@@ -46,9 +46,17 @@ fn speed() -> Vec<Claim> {
         64 => Stated::Gain(1.48, 1.48),
         _ => Stated::Better("faster"),
     };
-    let small = [1, 2, 4, 8, 16, 32, 64].map(|batch| claim("F(2×2)", "winograd-f2", batch, stated(batch)));
+    let small = [1, 2, 4, 8, 16, 32, 64].map(|batch| {
+        claim("F(2×2)", "winograd-f2", batch, stated(batch)).remark(
+            "On most layers this is neither of the paper's variants: it transforms all three tensors apart.",
+        )
+    });
+    let fused =
+        claim("F(2×2), fused or FX,", "winograd-f2:variant=fused winograd-f2:variant=fx", 1, stated(1))
+            .remark("The better of the paper's two variants on each layer.");
     small
         .into_iter()
+        .chain([fused])
         .chain([1, 64].map(|batch| claim("F(4×4)", "winograd-f4", batch, Stated::Aside(""))))
         .collect()
 }
@@ -64,7 +72,6 @@ fn workspace() -> Vec<Claim> {
         Claim::new(format!("Workspace: {name}"), stated, Quantity::Workspace, Form::Value(side))
             .by(Summary::Largest)
             .on_a_gpu()
-            .remark("On most layers the variant that is timed above is neither of the paper's: it transforms all three tensors apart.")
     };
     sides.map(claim).into()
 }

@@ -9,7 +9,8 @@ pub static PAPER: Paper = Paper {
     name: "wtconv",
     title: "Fast and Memory-Efficient Wavelet Convolutions via I/O-Aware Reformulation",
     card: Some("RTX A6000"),
-    conditions: "The layers are those of the suite wtconv. Our reference is a stronger baseline than the paper's, \
+    conditions: "The layers are those of the suite wtconv, in NCHW, and cuDNN's 7×7 takes its better layout. \
+        Our reference is a stronger baseline than the paper's, \
         which is PyTorch's: its steps are the same tuned kernels that wt-fused has.",
     claims: LazyLock::new(|| {
         [traffic(), speed(), reformulations(), depthwise(), networks()].into_iter().flatten().collect()
@@ -36,13 +37,23 @@ fn traffic() -> Vec<Claim> {
             reference_over_fused(""),
         )
         .by(Summary::Total)
+        .by_the_model(),
+        Claim::new(
+            "The same, by the counters",
+            Stated::Aside(""),
+            Quantity::Traffic,
+            reference_over_fused(""),
+        )
+        .by(Summary::Total)
+        .on_a_gpu()
         .remark("The paper's figure is its model's, which takes no credit for what stays in cache."),
         Claim::new(
             "The reference's FLOP/byte, at one level",
             Stated::About(1.63),
             Quantity::Intensity,
             Form::Value(one_level),
-        ),
+        )
+        .by_the_model(),
         Claim::new(
             "Peak memory in training, reference over fused",
             Stated::Gain(1.83, 2.31),
@@ -106,10 +117,10 @@ fn depthwise() -> Vec<Claim> {
             (format!("Speed over cuDNN's 7×7, {pass}, {dtype}"), format!("pass={pass} dtype={dtype}"));
         Claim::speed_up(text, stated, layers(&keys, "wt-fused"), replaced(Side::cudnn("wtconv", &keys)))
     };
-    let tuned = [("wt-fused", Stated::Gain(1.27, 1.50)), ("wt-onepass", Stated::Aside(""))].map(|(algorithm, stated)| {
+    let tuned = ["wt-fused", "wt-onepass"].map(|algorithm| {
         let (ours, baseline) = (layers("pass=train", algorithm), replaced(layers("pass=train", "direct")));
-        Claim::speed_up(format!("{algorithm} over our own 7×7, train, f32"), stated, ours, baseline)
-            .remark("A stronger baseline than the paper's: a depthwise 7×7 that is tuned as well as WTConv is.")
+        Claim::speed_up(format!("{algorithm} over our own 7×7, train, f32"), Stated::Aside(""), ours, baseline)
+            .remark("A stronger baseline than the paper's: a depthwise 7×7 that is tuned as well as WTConv is. Below 1, WTConv is the slower.")
     });
     stated.map(claim).into_iter().chain(tuned).collect()
 }

@@ -12,7 +12,7 @@ pub struct Wanted {
     purpose: &'static str,
     /// Names the one folder to look in.
     variable: &'static str,
-    /// For CUDA 13 and then for CUDA 12.
+    /// Patterns, for CUDA 13 and then for CUDA 12.
     files: [&'static str; 2],
     packages: [&'static str; 2],
 }
@@ -47,9 +47,11 @@ pub const CUPTI: Wanted = Wanted {
     name: "CUPTI",
     purpose: "without which traffic is only modelled",
     variable: "CONVSCOPE_CUPTI_DIR",
-    files: by_system(["cupti64_2025.3.1.dll", "cupti64_2025.2.1.dll"], ["libcupti.so.13", "libcupti.so.12"]),
+    files: by_system(["cupti64_*.dll"; 2], ["libcupti.so.13", "libcupti.so.12"]),
     packages: ["nvidia-cuda-cupti==13.0.85", "nvidia-cuda-cupti-cu12"],
 };
+
+const PYTHON: &str = if cfg!(windows) { "python.exe" } else { "python3" };
 
 /// Where a library lies under a toolkit's or an environment's root.
 const WITHIN_ROOT: [&str; 11] = [
@@ -82,6 +84,15 @@ impl Wanted {
     /// It is never unloaded, for it leaves threads and exit handlers behind.
     pub(super) fn load(&self) -> Result<&'static Library, BackendError> {
         let path = self.find(super::driver::version()?.0)?;
+        // Windows looks for the libraries that this one needs on PATH, and not beside it.
+        if cfg!(windows) {
+            let others = std::env::var_os("PATH").unwrap_or_default();
+            let folders = path.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&others));
+            // SAFETY: on Windows, setting a variable is always sound.
+            std::env::join_paths(folders)
+                .into_iter()
+                .for_each(|all| unsafe { std::env::set_var("PATH", all) });
+        }
         // SAFETY: this is NVIDIA's library by its name, and loading it has no precondition.
         let library = unsafe { Library::new(&path) }?;
         Ok(Box::leak(Box::new(library)))
@@ -131,7 +142,7 @@ fn candidates(
     let names = || wanted.files.into_iter().skip(usize::from(newest_major < 13));
     if let Some(folder) = variable(wanted.variable) {
         let folder = std::path::absolute(&folder).unwrap_or(folder);
-        return names().map(|name| folder.join(name)).collect();
+        return names().flat_map(|name| matches(&folder, name)).collect();
     }
     let mut roots: Vec<PathBuf> =
         ["CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable).collect();
@@ -140,15 +151,21 @@ fn candidates(
     // The Python on the path may belong to an environment that was never activated.
     let path = variable("PATH").unwrap_or_default();
     let pythons =
-        std::env::split_paths(&path).filter(|folder| folder.is_absolute() && folder.join("python3").exists());
-    roots.extend(pythons.filter_map(|folder| folder.parent().map(Path::to_owned)));
+        std::env::split_paths(&path).filter(|folder| folder.is_absolute() && folder.join(PYTHON).exists());
+    // On Windows, a Python outside a virtual environment is at its root.
+    roots.extend(
+        pythons
+            .flat_map(|folder| [folder.parent().map(Path::to_owned), cfg!(windows).then_some(folder)])
+            .flatten(),
+    );
     roots.extend(["/usr/local", "/usr"].map(PathBuf::from));
 
     let folders = roots.iter().flat_map(|root| WITHIN_ROOT.iter().flat_map(|pattern| matches(root, pattern)));
     let loader_path = variable(if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" }).unwrap_or_default();
     let folders = folders.chain(std::env::split_paths(&loader_path).filter(|folder| folder.is_absolute()));
-    let found =
-        folders.flat_map(|folder| names().map(move |name| folder.join(name))).filter(|path| path.is_file());
+    let found = folders
+        .flat_map(|folder| names().flat_map(move |name| matches(&folder, name)))
+        .filter(|path| path.is_file());
     // Last come the bare names, which the loader looks for on its own path.
     found.chain(names().map(PathBuf::from)).collect()
 }

@@ -58,7 +58,7 @@ impl CudaBackend {
     pub fn open(ordinal: usize, sources: Sources, cache: Cache) -> Result<Self, BackendError> {
         let (context, device) = driver::open(ordinal)?;
         let sm = device.gpu().map_or(0, |gpu| gpu.sm);
-        let compiler = Compiler { nvrtc: Nvrtc::find(driver::version()?.0)?, sources, cache, sm };
+        let compiler = Compiler { nvrtc: Nvrtc::find(driver::version()?.0, Some(sm))?, sources, cache, sm };
         let stream = context.new_stream()?;
         let evictor =
             Allocation::poisoned(&stream, (2 * device.cache_bytes).max(LEAST_EVICTOR_BYTES) as usize)?;

@@ -19,6 +19,8 @@ type GetBytes = unsafe extern "C" fn(Program, *mut u8) -> c_int;
 pub struct Nvrtc {
     pub path: PathBuf,
     pub version: (i32, i32),
+    /// The compute capabilities that it can compile for.
+    targets: Vec<c_int>,
     create: unsafe extern "C" fn(*mut Program, *const c_char, *const c_char, c_int, Texts, Texts) -> c_int,
     compile: unsafe extern "C" fn(Program, c_int, Texts) -> c_int,
     destroy: unsafe extern "C" fn(*mut Program) -> c_int,
@@ -29,14 +31,27 @@ pub struct Nvrtc {
 }
 
 impl Nvrtc {
-    pub fn find(newest_major: u32) -> Result<Self, BackendError> {
-        let opened = libraries::NVRTC.candidates(newest_major).iter().find_map(|path| Self::open(path).ok());
-        opened.ok_or_else(|| libraries::NVRTC.missing(newest_major))
+    /// The first that can compile for this compute capability, if one is given.
+    pub fn find(newest_major: u32, sm: Option<u32>) -> Result<Self, BackendError> {
+        let mut unfit = None;
+        for nvrtc in libraries::NVRTC.candidates(newest_major).iter().flat_map(|path| Self::open(path)) {
+            match sm.filter(|&sm| !nvrtc.targets.contains(&(sm as c_int))) {
+                None => return Ok(nvrtc),
+                Some(sm) => unfit = unfit.or(Some((sm, nvrtc.version, nvrtc.path))),
+            }
+        }
+        let missing = libraries::NVRTC.missing(newest_major);
+        Err(unfit.map_or(missing.clone(), |(sm, (major, minor), path)| {
+            BackendError::Unavailable(format!(
+                "NVRTC {major}.{minor} at {} cannot compile for sm_{sm}; another {missing}",
+                path.display()
+            ))
+        }))
     }
 
     fn open(path: &Path) -> Result<Self, libloading::Error> {
         // SAFETY: these are NVIDIA's libraries by their names. Loading them has no precondition, and
-        // each symbol is given the signature that nvrtc.h declares.
+        // each symbol is given the signature that nvrtc.h declares. `targets` has the length that NVRTC asks for.
         unsafe {
             libraries::load_beside(path, "*nvrtc-builtins*");
             let library = Library::new(path)?;
@@ -44,9 +59,14 @@ impl Nvrtc {
             library.get::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>("nvrtcVersion")?(
                 &mut version.0, &mut version.1,
             );
+            let (mut count, get) = (0, |name| library.get::<unsafe extern "C" fn(*mut c_int) -> c_int>(name));
+            get("nvrtcGetNumSupportedArchs")?(&mut count);
+            let mut targets = vec![0; count as usize];
+            get("nvrtcGetSupportedArchs")?(targets.as_mut_ptr());
             Ok(Self {
                 path: path.to_owned(),
                 version,
+                targets,
                 create: *library.get("nvrtcCreateProgram")?,
                 compile: *library.get("nvrtcCompileProgram")?,
                 destroy: *library.get("nvrtcDestroyProgram")?,

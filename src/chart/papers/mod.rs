@@ -14,7 +14,7 @@ use crate::profile::statistics::MARGIN;
 use crate::profile::{Job, Run, Settings};
 
 /// How far from the paper's figure one may be that is neither better nor worse for it.
-const NEARNESS: f64 = 0.1;
+pub const NEARNESS: f64 = 0.1;
 
 /// One device's runs with a cold cache.
 pub struct Evidence<'a> {
@@ -85,7 +85,8 @@ impl<'a> Evidence<'a> {
             false => Err("needs a GPU".into()),
         };
         // Measured and modelled bytes are never mixed.
-        let is_counted = runs.iter().flatten().flatten().all(|run| run.counted().is_some());
+        let is_counted =
+            !claim.is_by_the_model && runs.iter().flatten().flatten().all(|run| run.counted().is_some());
         let values =
             |runs: &Vec<&Run>| runs.iter().map(|run| value(claim.quantity, run, is_counted)).collect();
         let values: Result<Vec<Vec<f64>>, String> =

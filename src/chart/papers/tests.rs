@@ -50,7 +50,7 @@ fn a_missing_or_wrong_run_leaves_no_figure() {
 
 #[test]
 fn traffic_is_modelled_throughout_if_one_run_has_no_counters() {
-    let (mut runs, text) = (Session::recorded().runs, "Traffic, reference over fused");
+    let (mut runs, text) = (Session::recorded().runs, "The same, by the counters");
     let (measured, _, is_modelled) = finding(runs.clone(), text);
     runs.iter_mut()
         .find(|run| run.selection.algorithm == "wt-fused")
@@ -61,6 +61,7 @@ fn traffic_is_modelled_throughout_if_one_run_has_no_counters() {
         .counters = None;
     let (modelled, _, is_now_modelled) = finding(runs, text);
     assert!(!is_modelled && is_now_modelled && measured != modelled);
+    assert_eq!(modelled, finding(Session::recorded().runs, "Traffic, reference over fused").0);
     assert!((modelled.unwrap() - 2.55).abs() < 0.05);
 }
 

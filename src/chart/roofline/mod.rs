@@ -94,7 +94,7 @@ impl Roofline<'_> {
     }
 
     fn unit(&self) -> (f64, &'static str) {
-        if self.main.ceilings.f32_flops_per_s > 4e12 { (1e12, "TFLOP/s") } else { (1e9, "GFLOP/s") }
+        if self.main.device.gpu().is_some() { (1e12, "TFLOP/s") } else { (1e9, "GFLOP/s") }
     }
 
     /// Holds every point. It grows in thirds of a decade, so that the axes hold still while points move.

@@ -104,7 +104,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         }
     }
     let left: Vec<_> = jobs.into_iter().enumerate().filter(|(_, job)| !job.selections.is_empty()).collect();
-    let mut campaign = Campaign { session, path, order, how_to_go_on: "add --resume" };
+    let mut campaign =
+        Campaign { session, path, order, how_to_go_on: "add --resume", takes_one_device: false };
     let (launchers, target) = (arguments.workers.launchers(), arguments.target.target());
     let outcome = if left.is_empty() { Ok(()) } else { campaign.run(|_| left, &launchers, &target) };
 

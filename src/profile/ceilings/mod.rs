@@ -2,6 +2,7 @@
 
 mod cpu;
 mod gpu;
+mod remembered;
 
 use crate::backend::{Backend, BackendError, CacheState};
 use crate::device::Ceilings;

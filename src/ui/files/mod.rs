@@ -1,6 +1,7 @@
 //! Opening, saving and exporting. Whatever may take long is done in the background.
 
 mod dialogs;
+mod leaving;
 mod recovery;
 
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, TryRecvError};
 
 use dialogs::{Answer, Dialog};
-use egui::{Context, ViewportCommand};
+use egui::Context;
 
 use super::app::App;
 use super::state::{Message, State};
@@ -89,18 +90,6 @@ impl Files {
 }
 
 impl App {
-    /// This must work while the window is minimised, when it is not drawn.
-    pub fn guard_unsaved_work(&mut self, context: &Context) {
-        if context.input(|input| input.viewport().close_requested()) && self.state.is_unsaved {
-            for command in
-                [ViewportCommand::CancelClose, ViewportCommand::Minimized(false), ViewportCommand::Focus]
-            {
-                context.send_viewport_cmd(command);
-            }
-            (self.files.leaving, self.files.dialog) = (Some(None), None);
-        }
-    }
-
     pub fn show_dialogs(&mut self, context: &Context, commands: &mut Vec<Command>) {
         let dropped: Vec<PathBuf> = context
             .input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
@@ -118,45 +107,8 @@ impl App {
                 Answer::Path(path, was_typed) => self.use_path(context, purpose, path, was_typed),
                 Answer::Cancelled => self.files.leaving = None,
             }
-        } else if let Some(next) = self.files.leaving.take() {
-            match if self.state.is_unsaved {
-                dialogs::ask_to_leave(context, next.is_some())
-            } else {
-                Some(dialogs::Leave::Discard)
-            } {
-                None => return self.files.leaving = Some(next),
-                Some(dialogs::Leave::Cancel) => {}
-                Some(dialogs::Leave::SaveFirst) => {
-                    self.files.leaving = Some(next);
-                    commands.push(Command::Save);
-                }
-                Some(dialogs::Leave::Discard) => {
-                    self.state.is_unsaved = false;
-                    match next {
-                        Some((path, session)) => self.load(path, *session),
-                        None => commands.push(Command::Quit),
-                    }
-                }
-            }
-            context.request_repaint();
-        }
-    }
-
-    fn load(&mut self, path: Option<PathBuf>, session: Session) {
-        self.pool.want(Vec::new());
-        if path.is_none() {
-            self.files.recovery.adopt_offer();
-        }
-        self.state.load(path, session);
-        self.give_up_mosaic();
-        self.has_changed = true;
-    }
-
-    pub fn recover(&mut self, is_wanted: bool) {
-        match self.files.recovery.answer(is_wanted) {
-            Some(Ok(session)) => self.files.leaving = Some(Some((None, Box::new(session)))),
-            Some(Err(error)) => self.state.fail(error),
-            None => {}
+        } else {
+            self.ask_before_leaving(context, commands);
         }
     }
 

@@ -15,11 +15,14 @@ use crate::worker::StudyJob;
 /// Of what is shown, unless the GPU's textures are smaller.
 const MOST_SIDE: usize = 1536;
 
+/// A path, or else a sample's name, and the number of openings.
+type Origin = (Option<PathBuf>, String, usize);
+
 #[derive(Default)]
 pub struct Picture {
     /// How often a file has been opened, since the same one may have changed.
     pub openings: usize,
-    file: Following<(Option<PathBuf>, String, usize), Result<Arc<[u8]>, String>>,
+    file: Following<Origin, Result<Arc<[u8]>, String>>,
     weights: Following<(PathBuf, usize, usize), Result<Weights, String>>,
     /// What the view needs, while it is shown.
     job: Option<StudyJob>,

@@ -78,12 +78,13 @@ fn a_saved_file_stands_beside_the_runs_and_the_chart_is_exported() {
     click_all(&mut window, &["Compare", "Add a saved session…"]);
     enter_path(&mut window, Path::new(VERSION_1));
     window.get_by_label("wt-onepass on wtconv 64x768x7x7 levels=2: baseline");
-    click_all(&mut window, &["File", "Export the chart…"]);
+    click_all(&mut window, &["Keep these runs", "File", "Export the chart…"]);
     enter_path(&mut window, &folder.path().join("both.svg"));
     let chart = std::fs::read_to_string(folder.path().join("both.svg")).unwrap();
     assert!(
         ["version-1.ron", "NVIDIA H100", "wtconv 2x8x32x32 levels=2"].iter().all(|part| chart.contains(part))
     );
+    assert_eq!(chart.matches(">wt-reference<").count(), 1);
 }
 
 #[test]

@@ -251,7 +251,7 @@ fn a_papers_claims_show_the_recording_and_fill_in_as_this_device_measures() {
     let mut window = open_small();
     click_all(&mut window, &["Papers"]);
     let claim = "The reference's FLOP/byte, at one level";
-    assert!(text(&window, claim).ends_with(" holds; – not measured"));
+    assert!(text(&window, claim).ends_with(" holds, modelled; – not measured"));
     assert!(text(&window, "Speed over cuDNN's 7×7, train, f32").ends_with("; – needs a GPU"));
     click(&mut window, "Measure this paper's claims");
     let series = &mut window.state_mut().state.queue.series;

@@ -31,7 +31,7 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
             "Add a built-in one or open an ONNX model, to see each layer's best algorithm and the network's total.",
         ),
         Some(shown) => {
-            drop(ScrollArea::vertical().id_salt("suites").show(ui, |ui| suites(ui, state, shown, commands)))
+            ScrollArea::vertical().id_salt("suites").show(ui, |ui| suites(ui, state, shown, commands));
         }
         None if state.active().next().is_none() && state.desk.compare.kept.is_empty() => {
             widgets::nothing_ticked(ui)
@@ -73,11 +73,7 @@ fn layer_controls(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
 
 fn layer(ui: &mut Ui, state: &State, height: f32, commands: &mut Vec<Command>) {
     let (table, palette, top) = (&state.desk.compare, theme::palette(ui), ui.cursor().top());
-    let is_kept = |index: usize| {
-        state
-            .run_of(&state.choices[index])
-            .is_some_and(|run| table.kept.iter().any(|kept| kept.origin.is_none() && kept.run == *run))
-    };
+    let is_kept = |index: usize| state.run_of(&state.choices[index]).is_some_and(|run| table.has_kept(run));
     // The list on the left has those that do not apply.
     let active = Vec::from_iter(
         state
@@ -159,7 +155,7 @@ fn suites(ui: &mut Ui, state: &State, shown: usize, commands: &mut Vec<Command>)
     commands.extend(
         canvas::show(ui, "Totals", &network::totals(&networks, shown, true, ui.available_width(), palette))
             .map(|click| match click {
-                Click::Remove(index) => Command::edit(move |desk| drop(desk.compare.suites.remove(index))),
+                Click::Remove(index) => Command::edit(move |desk| desk.compare.remove_suite(index)),
                 Click::Select(index) | Click::UseAsBaseline(index) => {
                     Command::adjust(move |desk| desk.compare.suite = Some(index))
                 }

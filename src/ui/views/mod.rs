@@ -58,7 +58,7 @@ impl View {
             Self::Tiles => "What an output pixel reads, and how the work is cut up.",
             Self::Wavelets => "A picture's bands, and what it loses without them.",
             Self::Sweep => "How the algorithms fare as a field changes.",
-            Self::Papers => "Whether the four papers' claims hold here.",
+            Self::Papers => "Whether the papers' claims hold here.",
         }
     }
 

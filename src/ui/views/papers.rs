@@ -4,8 +4,9 @@ use egui::{RichText, ScrollArea, Ui};
 
 use crate::algorithms::PAPERS;
 use crate::chart::drawing::Click;
-use crate::chart::papers::Verdict;
 use crate::chart::papers::table::Table;
+use crate::chart::papers::{NEARNESS, Verdict};
+use crate::profile::statistics::MARGIN;
 use crate::ui::state::{RECORDING, Source, State};
 use crate::ui::{Command, canvas, theme, widgets};
 
@@ -63,10 +64,19 @@ impl PapersView {
 
         widgets::section(ui, "Verdicts");
         let palette = theme::palette(ui);
+        let [margin, nearness] = [MARGIN, NEARNESS].map(|share| 100.0 * share);
         for (verdict, meaning) in [
-            (Verdict::Holds, "The paper's figure is reached, to within 3%."),
-            (Verdict::HoldsInPart, "There is a gain, but a smaller one, or one in another place."),
-            (Verdict::DoesNotHold, "There is no gain of more than 3%."),
+            (
+                Verdict::Holds,
+                format!(
+                    "The paper's gain is reached to within {margin:.0}%, or its value to within {nearness:.0}%."
+                ),
+            ),
+            (Verdict::HoldsInPart, "There is a gain, but a smaller one, or one in another place.".into()),
+            (
+                Verdict::DoesNotHold,
+                format!("There is no gain of more than {margin:.0}%, or the value is another."),
+            ),
         ] {
             ui.label(RichText::new(widgets::capitalised(verdict.name())).color(verdict.colour(palette)));
             widgets::hint(ui, meaning);

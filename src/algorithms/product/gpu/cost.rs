@@ -3,9 +3,8 @@
 
 use super::variant::Variant;
 use super::{Core, Outline};
-use crate::device::{Gpu, WARP};
+use crate::device::{Gpu, SCHEDULERS, WARP};
 
-const SCHEDULERS: f64 = 4.0;
 /// Of one multiprocessor, in bytes a cycle.
 const L2_RATE: f64 = 40.0;
 const SHARED_RATE: f64 = 128.0;
@@ -59,13 +58,13 @@ impl Step {
         let (copying, fetching) = match tiling.core {
             Core::Tma => (0.0, 0.0),
             _ => (
-                (10.5 * copies + 90.0 * warps) / SCHEDULERS,
+                (10.5 * copies + 90.0 * warps) / SCHEDULERS as f64,
                 COPY_LATENCY / (variant.right_slots as f64 - 1.0).max(0.5),
             ),
         };
         let (multiplying, reading) =
             if tiling.core == Core::Fma { on_cuda_cores(variant) } else { on_tensor_cores(variant) };
-        let (issuing, groups) = (multiplying + copying, warps / SCHEDULERS);
+        let (issuing, groups) = (multiplying + copying, warps / SCHEDULERS as f64);
         let waits = depth * size / 32.0 * (6.5 + 1.4 * tiling.warp_rows as f64)
             + if tiling.core == Core::Tma { 345.0 } else { 770.0 };
         let (idling, alone) = if tiling.core == Core::Fma {
@@ -104,7 +103,7 @@ fn on_cuda_cores(variant: &Variant) -> (f64, f64) {
     let (clashes, left_cycles) = if tiling.left_run > 1 { (1.12, 1.85) } else { (1.0, 0.7) };
     let clashes = clashes * if columns > 8.0 { 1.07 } else { 1.0 };
     (
-        (terms * rows * columns * clashes + left_reads + right_reads) / SCHEDULERS,
+        (terms * rows * columns * clashes + left_reads + right_reads) / SCHEDULERS as f64,
         left_cycles * left_reads + 1.85 * right_reads,
     )
 }

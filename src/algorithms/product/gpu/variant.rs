@@ -6,8 +6,6 @@ use crate::device::{Gpu, WARP};
 const REGISTERS: usize = 1 << 16;
 /// Swizzled tiles begin on such a boundary.
 const SLOT_ALIGNMENT: usize = 1024;
-/// What the driver keeps of a multiprocessor's shared memory for each block.
-const RESERVED_BYTES: usize = 1024;
 const BARRIER_BYTES: usize = 256;
 const MOST_RING_SLOTS: usize = 8;
 
@@ -87,7 +85,7 @@ impl Variant {
             Core::Mma | Core::Wgmma => tiling.warp_rows / 2 + 48,
         };
         let by_registers = REGISTERS / (self.threads() * (tiling.sums() + operands).next_multiple_of(8));
-        let by_memory = gpu.shared_bytes_per_multiprocessor / (self.shared_bytes() + RESERVED_BYTES);
+        let by_memory = gpu.blocks_that_fit(self.shared_bytes());
         by_registers.min(by_memory).min(gpu.threads_per_multiprocessor / self.threads()).clamp(1, 6)
     }
 }

@@ -1,9 +1,9 @@
 //! Choosing a tiling: every block shape that fits the device, ranked by a rough count of cycles.
 
-use super::cost::{Cost, SCHEDULERS, registers};
+use super::cost::{Cost, registers};
 use super::storage::{Spacing, Storage};
 use super::tiling::{Block, Output, TileRows, Tiling, Work};
-use crate::device::{Gpu, WARP};
+use crate::device::{Gpu, SCHEDULERS, WARP};
 use crate::plan::{OptionSpec, Options};
 use crate::tensor::Pair;
 
@@ -23,8 +23,6 @@ const REGION_SIDES: [usize; 18] =
     [8, 16, 24, 28, 32, 40, 48, 56, 64, 72, 80, 88, 96, 112, 128, 192, 256, 512];
 const MOST_THREADS: usize = 512;
 const REGISTERS_PER_SCHEDULER: usize = 16384;
-/// The driver's own share of shared memory for each block.
-const RESERVED_SHARED_BYTES: usize = 1024;
 /// Regions of deeper pyramids would be mostly margin.
 const MOST_LEVELS_IN_A_REGION: usize = 3;
 
@@ -117,6 +115,6 @@ fn split(work: Work, block: Block, gpu: Gpu, resident_blocks: usize, storage: St
 }
 
 fn blocks_that_fit(storage: &Storage, gpu: Gpu) -> usize {
-    let fitting = gpu.shared_bytes_per_multiprocessor / (storage.bytes() + RESERVED_SHARED_BYTES);
+    let fitting = gpu.blocks_that_fit(storage.bytes());
     if storage.bytes() <= gpu.shared_bytes_per_block { fitting } else { 0 }
 }

@@ -3,10 +3,8 @@
 
 use super::storage::Storage;
 use super::tiling::{Block, Output, TILE_COLUMNS, Work};
-use crate::device::WARP;
+use crate::device::{SCHEDULERS, WARP};
 use crate::tensor::Pair;
-
-pub const SCHEDULERS: usize = 4;
 
 /// The pixels that one instruction reads.
 fn vector_width(work: &Work) -> usize {

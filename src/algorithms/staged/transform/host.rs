@@ -1,5 +1,6 @@
 //! The transform of one plane on the CPU, a row at a time in loops that the compiler vectorises.
 
+use crate::algorithms::planewise::add_multiple;
 use crate::tensor::Shape;
 use crate::wavelet::FilterPair;
 
@@ -28,7 +29,7 @@ impl Filters {
                 line.fill(0.0);
                 for (row, &tap) in (2 * y..).zip(down) {
                     if let Some(row) = row.checked_sub(pad).filter(|&row| row < shape.h) {
-                        add_scaled(&mut line[pad..], &plane[row * shape.w..][..shape.w], tap);
+                        add_multiple(&mut line[pad..], tap, &plane[row * shape.w..][..shape.w]);
                     }
                 }
                 let targets = bands.chunks_mut(band.pixels()).skip(vertical).step_by(2);
@@ -65,7 +66,7 @@ impl Filters {
                 }
                 for (row, &tap) in (2 * y..).zip(down) {
                     if let Some(row) = row.checked_sub(pad).filter(|&row| row < shape.h) {
-                        add_scaled(&mut plane[row * shape.w..][..shape.w], &line[pad..], tap);
+                        add_multiple(&mut plane[row * shape.w..][..shape.w], tap, &line[pad..]);
                     }
                 }
             }
@@ -122,8 +123,4 @@ fn synthesise_haar(shape: Shape, bands: &[f32], plane: &mut [f32]) {
             *pair = [mean + step, mean - step];
         }
     }
-}
-
-fn add_scaled(sums: &mut [f32], values: &[f32], factor: f32) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
 }

@@ -2,7 +2,7 @@
 
 mod api;
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
 use api::{Api, call};
@@ -13,11 +13,18 @@ use cudarc::driver::CudaStream;
 
 use crate::backend::{BackendError, Counted};
 
-const METRICS: [&CStr; 3] = [c"dram__bytes_read.sum", c"dram__bytes_write.sum", c"lts__t_bytes.sum"];
+/// DRAM's bytes read and written, and L2's. The second are their names on sm_120, which refuses the first.
+const METRICS: [Metrics; 2] = [
+    [c"dram__bytes_read.sum", c"dram__bytes_write.sum", c"lts__t_bytes.sum"],
+    [c"dram__bytes_op_read.sum", c"dram__bytes_op_write.sum", c"lts__t_bytes.sum"],
+];
+
+type Metrics = [&'static CStr; 3];
 
 pub struct Cupti {
     api: Api,
     stream: Arc<CudaStream>,
+    metrics: Metrics,
     /// Knows the chip's metrics, and lives as long as the process.
     host: *mut CUpti_Profiler_Host_Object,
     configuration: Vec<u8>,
@@ -31,7 +38,13 @@ pub type Work<'a> = &'a dyn Fn(usize) -> Result<(), BackendError>;
 
 impl Cupti {
     pub fn open(stream: &Arc<CudaStream>) -> Result<Self, BackendError> {
-        let (api, context, mut metrics) = (Api::load()?, stream.context(), metric_names());
+        let api = Api::load()?;
+        Self::for_metrics(api, stream, METRICS[0])
+            .or_else(|error| Self::for_metrics(api, stream, METRICS[1]).or(Err(error)))
+    }
+
+    fn for_metrics(api: Api, stream: &Arc<CudaStream>, names: Metrics) -> Result<Self, BackendError> {
+        let (context, mut metrics) = (stream.context(), names.map(CStr::as_ptr));
         context.bind_to_thread()?;
         // SAFETY: each struct is its function's, as CUPTI's headers have it, and zero is valid in every field.
         // Each buffer outlives the calls, and has the length that CUPTI asked for.
@@ -70,7 +83,7 @@ impl Cupti {
                 configImageSize: configuration.len(),
                 pConfigImage: configuration.as_mut_ptr(),
             }))?;
-            Ok(Self { api, stream: stream.clone(), host, configuration })
+            Ok(Self { api, stream: stream.clone(), metrics: names, host, configuration })
         }
     }
 
@@ -85,14 +98,14 @@ impl Cupti {
         let mut image = Vec::new();
         let profiler = self.enable(ranges, &mut image)?;
         while !profiler.take_pass(&self.stream, ranges, prepare, work)? {}
-        let (api, mut metrics) = (self.api, metric_names());
-        // SAFETY: as in `open`; `values` has a place for each metric.
+        let (api, mut metrics) = (self.api, self.metrics.map(CStr::as_ptr));
+        // SAFETY: as in `for_metrics`; `values` has a place for each metric.
         unsafe {
             call!(api.cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params until numOfRangeDropped {
                 pRangeProfilerObject: profiler.1,
             }))?;
             let counted = |range| {
-                let mut values = [f64::NAN; METRICS.len()];
+                let mut values = self.metrics.map(|_| f64::NAN);
                 call!(api.cuptiProfilerHostEvaluateToGpuValues(
                     CUpti_Profiler_Host_EvaluateToGpuValues_Params until pMetricValues {
                         pHostObject: self.host,
@@ -115,8 +128,8 @@ impl Cupti {
     }
 
     fn enable(&self, ranges: usize, image: &mut Vec<u8>) -> Result<Enabled, BackendError> {
-        let (api, mut metrics) = (self.api, metric_names());
-        // SAFETY: as in `open`; the caller keeps `image` until the profiler is off.
+        let (api, mut metrics) = (self.api, self.metrics.map(CStr::as_ptr));
+        // SAFETY: as in `for_metrics`; the caller keeps `image` until the profiler is off.
         unsafe {
             let enabled = call!(api.cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params until pRangeProfilerObject {
                 ctx: self.stream.context().cu_ctx(),
@@ -204,8 +217,4 @@ impl Drop for Enabled {
             }))
         };
     }
-}
-
-fn metric_names() -> [*const c_char; METRICS.len()] {
-    METRICS.map(CStr::as_ptr)
 }
