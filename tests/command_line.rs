@@ -3,7 +3,7 @@
 mod common;
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use common::{Outcome, Place, outcome};
 use safetensors::tensor::TensorView;
@@ -135,7 +135,7 @@ fn doctor_says_how_to_get_what_is_missing() {
 fn a_save_that_runs_out_of_room_leaves_the_old_file_whole() {
     let place = Place::new();
     place.write("a.ron", "the old one");
-    let mut limited = Command::new("sh");
+    let mut limited = std::process::Command::new("sh");
     limited.args([
         "-c",
         "trap '' XFSZ; ulimit -f 1; exec \"$0\" run 'wtconv 1x1x8x8' --device cpu --save a.ron",

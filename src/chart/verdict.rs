@@ -4,7 +4,6 @@ use super::roofline::Bound;
 use crate::device::Ceilings;
 use crate::plan::Unit;
 use crate::profile::{Run, Status};
-use crate::tensor::DType;
 use crate::units;
 
 /// Below this share of both roofs, neither is what limits a run.
@@ -39,7 +38,7 @@ pub fn remarks(run: &Run) -> Vec<String> {
 /// Why its point lies above a roof, by either count of its arithmetic or of its bytes.
 fn above_the_roof(run: &Run) -> Option<String> {
     let (figures, time_us, ceilings) = (run.figures.as_ref()?, run.time_us()?, run.ceilings?);
-    let bound = Bound::of(&run.problem, figures, &ceilings);
+    let bound = Bound::of(&run.problem, figures, &run.device, &ceilings);
     let saving = run.problem.flops() as f64 / figures.executed_flops().max(1) as f64;
     let measured_us = run.counted().map(|counted| counted.dram() as f64 / ceilings.dram_bytes_per_s * 1e6);
     let cause = if bound.arithmetic_us > time_us && !figures.is_known() {
@@ -60,9 +59,9 @@ fn limit(run: &Run, ceilings: Ceilings) -> Option<String> {
     let (figures, time_us, counted) = (run.figures.as_ref()?, run.time_us()?, run.counted());
     let bytes = counted.map_or(figures.traffic_bytes(), |counted| counted.dram()) as f64;
     let memory = bytes / ceilings.dram_bytes_per_s * 1e6 / time_us;
-    let arithmetic = Bound::of(&run.problem, figures, &ceilings).arithmetic_us / time_us;
+    let arithmetic = Bound::of(&run.problem, figures, &run.device, &ceilings).arithmetic_us / time_us;
     let bandwidth = format!("{:.0}% of DRAM bandwidth", 100.0 * memory);
-    let is_scalar = |unit| unit == Unit::Scalar || (unit == Unit::Unknown && run.problem.dtype == DType::F32);
+    let is_scalar = |unit: Unit| unit.at_best(run.problem.dtype, &run.device).is_scalar();
     let units = if figures.steps.iter().all(|step| is_scalar(step.unit)) { "f32" } else { "tensor cores'" };
     let peak = format!("{:.0}% of the {units} peak", 100.0 * arithmetic);
     let source = if counted.is_some() { "" } else { " by the model" };
@@ -99,6 +98,15 @@ mod tests {
     use crate::algorithms::Selection;
     use crate::device::examples;
     use crate::profile::{Figures, Measurement, Settings, StepFigures};
+
+    #[test]
+    fn a_library_is_held_to_the_units_that_its_card_has() {
+        let mut run = run_of(1, 1000, 200.0);
+        (run.problem.dtype, run.figures.as_mut().unwrap().steps[0].unit) =
+            (crate::tensor::DType::Bf16, Unit::Unknown);
+        let on = |card: usize| verdict(&Run { device: examples::gpus()[card].clone(), ..run.clone() });
+        assert!(on(0).contains("f32 peak") && on(1).contains("tensor cores' peak"), "{}", on(0));
+    }
 
     /// On a device that moves a byte or does ten FLOPs each microsecond.
     fn run_of(bytes: u64, flops: u64, time_us: f64) -> Run {

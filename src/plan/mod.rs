@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::device::Gpu;
+use crate::device::{Device, Gpu};
 use crate::problem::Operand;
 use crate::tensor::{DType, Values, ValuesMut};
 
@@ -99,6 +99,11 @@ impl Unit {
             DType::Tf32 if gpu.sm >= 80 => Self::TensorTf32,
             _ => Self::Scalar,
         }
+    }
+
+    /// A library is taken to use the fastest unit that the device has for the type.
+    pub fn at_best(self, dtype: DType, device: &Device) -> Self {
+        device.gpu().filter(|_| self == Self::Unknown).map_or(self, |gpu| Self::for_products(dtype, gpu))
     }
 }
 

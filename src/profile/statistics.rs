@@ -55,7 +55,7 @@ impl Ratio {
         Self::of_samples(&ours.samples_us, &theirs.samples_us, is_paired)
     }
 
-    fn of_samples(ours: &[f64], theirs: &[f64], is_paired: bool) -> Option<Self> {
+    pub fn of_samples(ours: &[f64], theirs: &[f64], is_paired: bool) -> Option<Self> {
         let estimate = quantile(ours, 0.5)? / quantile(theirs, 0.5)?;
         if is_paired {
             let ratios: Vec<f64> = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs).collect();

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::statistics::{noise, quantile};
+use super::statistics::{Outcome, Ratio, noise, quantile};
 use super::{Clocks, Progress, Settings};
 use crate::backend::{Backend, BackendError, CacheState, LoadedPlan};
 
@@ -10,6 +10,8 @@ use crate::backend::{Backend, BackendError, CacheState, LoadedPlan};
 const LEAST_ROUNDS: usize = 6;
 const CONVINCING_ROUNDS: usize = 15;
 const MOST_ROUNDS: usize = 200;
+/// How many times its budget a job may take while two of its plans are too close to call.
+const OVERTIME: f64 = 5.0;
 const MOST_STEP_ROUNDS: usize = 5;
 /// A plan is warm when this many times in a row are within this share of each other.
 const STABLE: (usize, f64) = (3, 0.05);
@@ -58,13 +60,24 @@ pub fn in_rounds(
         readings.push(backend.clocks());
         let is_quiet =
             |samples: &Vec<f64>| noise(samples).is_some_and(|noise| noise <= settings.noise_target);
-        let is_late = start.elapsed().as_secs_f64() >= settings.sampling_budget_s * count as f64;
+        let spent = start.elapsed().as_secs_f64() / (settings.sampling_budget_s * count as f64);
+        let is_late = spent >= OVERTIME || (spent >= 1.0 && !has_unclear_pair(&samples));
         if (round >= LEAST_ROUNDS && is_late) || (round >= CONVINCING_ROUNDS && samples.iter().all(is_quiet))
         {
             break;
         }
     }
     Ok((samples, Clocks::of(&readings)))
+}
+
+fn has_unclear_pair(samples: &[Vec<f64>]) -> bool {
+    let mut pairs = samples
+        .iter()
+        .enumerate()
+        .flat_map(|(index, one)| samples[..index].iter().map(move |other| (one, other)));
+    pairs.any(|(one, other)| {
+        Ratio::of_samples(one, other, true).is_some_and(|ratio| ratio.outcome() == Outcome::Unclear)
+    })
 }
 
 /// The median of each step on its own. They run in order, so that each finds its true inputs.
@@ -84,4 +97,15 @@ pub fn step_medians(
         }
     }
     Ok(samples.iter().filter_map(|samples| quantile(samples, 0.5)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_close_and_noisy_pair_asks_for_more_rounds() {
+        let (steady, noisy) = (vec![100.0; 8], [90.0, 110.0].repeat(4));
+        assert!(super::has_unclear_pair(&[steady.clone(), vec![500.0; 8], noisy.clone()]));
+        assert!(!super::has_unclear_pair(&[steady.clone(), steady]));
+        assert!(!super::has_unclear_pair(&[noisy, vec![500.0; 8]]));
+    }
 }

@@ -2,11 +2,10 @@
 
 use emath::{Align2, Pos2, Rect, Vec2, vec2};
 
-use super::{Bound, Bytes, Flops, Plot, Point, Roofline};
+use super::{Bound, Bytes, Flops, Plot, Point, Roofline, Sky};
 use crate::algorithms;
 use crate::chart::drawing::{Click, Drawing, Font, Mark, Marker};
 use crate::chart::{Entry, remarks};
-use crate::device::Ceilings;
 use crate::units;
 
 const RADIUS: f32 = 6.0;
@@ -33,10 +32,10 @@ enum Role<'a> {
 impl<'a> Roofline<'a> {
     /// From the back to the front. A run that is wrong has none.
     pub(super) fn dots(&self) -> Vec<Dot<'a>> {
-        let (count, ceilings) = (self.main.entries.len(), &self.main.ceilings);
+        let count = self.main.entries.len();
         let numbered = |role, first: usize, entries: &[Entry<'a>]| {
             let dot = |(number, entry)| {
-                Some(Dot { click: Some(Click::Select(number)), ..self.dot(entry, role, ceilings)? })
+                Some(Dot { click: Some(Click::Select(number)), ..self.dot(entry, role, &self.main)? })
             };
             Vec::from_iter((first..).zip(entries.iter().copied()).filter_map(dot))
         };
@@ -53,20 +52,20 @@ impl<'a> Roofline<'a> {
             dots.extend(
                 sky.entries
                     .iter()
-                    .filter_map(|entry| self.dot(*entry, Role::Overlaid(&sky.device.name), &sky.ceilings)),
+                    .filter_map(|entry| self.dot(*entry, Role::Overlaid(&sky.device.name), sky)),
             );
         }
         dots.extend(numbered(Role::Current, 0, &self.main.entries));
         dots
     }
 
-    fn dot(&self, entry: Entry<'a>, role: Role<'a>, ceilings: &Ceilings) -> Option<Dot<'a>> {
+    fn dot(&self, entry: Entry<'a>, role: Role<'a>, sky: &Sky<'_>) -> Option<Dot<'a>> {
         let figures = entry.figures?;
         let flops =
             if self.flops == Flops::Definition { entry.problem.flops() } else { figures.executed_flops() };
         let time_us = match entry.measurement() {
             Some(_) => entry.verified()?.time_us()?,
-            None => Bound::of(entry.problem, figures, ceilings).time_us(),
+            None => Bound::of(entry.problem, figures, sky.device, &sky.ceilings).time_us(),
         };
         let counted = entry.run.and_then(|run| run.counted()).filter(|_| self.uses_measured_bytes());
         let point =

@@ -5,11 +5,10 @@ use emath::{Pos2, pos2};
 
 use super::{Plot, Point, Sky};
 use crate::chart::drawing::{Drawing, Font, Mark, Marker, Palette, Pattern};
-use crate::device::Ceilings;
+use crate::device::{Ceilings, Device};
 use crate::plan::Unit;
 use crate::problem::Problem;
 use crate::profile::Figures;
-use crate::tensor::DType;
 use crate::units;
 
 /// The least time that a plan's modelled traffic takes, and the least that its arithmetic does.
@@ -19,12 +18,12 @@ pub struct Bound {
 }
 
 impl Bound {
-    pub fn of(problem: &Problem, figures: &Figures, ceilings: &Ceilings) -> Self {
+    pub fn of(problem: &Problem, figures: &Figures, device: &Device, ceilings: &Ceilings) -> Self {
         let tensor = ceilings.tensor_flops_per_s.unwrap_or(ceilings.f32_flops_per_s);
-        let peak = |unit| match (unit, problem.dtype) {
-            (Unit::Scalar, _) | (Unit::Unknown, DType::F32) => ceilings.f32_flops_per_s,
-            (Unit::TensorTf32, _) | (Unit::Unknown, DType::Tf32) => tensor / 2.0,
-            (Unit::Tensor | Unit::Unknown, _) => tensor,
+        let peak = |unit: Unit| match unit.at_best(problem.dtype, device) {
+            Unit::Scalar | Unit::Unknown => ceilings.f32_flops_per_s,
+            Unit::TensorTf32 => tensor / 2.0,
+            Unit::Tensor => tensor,
         };
         Self {
             memory_us: figures.traffic_bytes() as f64 / ceilings.dram_bytes_per_s * 1e6,

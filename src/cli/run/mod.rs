@@ -60,7 +60,7 @@ pub struct Arguments {
     /// Stop sampling once each median is known to within this
     #[arg(long, default_value = "1", value_name = "PERCENT", value_parser = parse_percent)]
     noise_target: f64,
-    /// ... or once this is spent for each algorithm
+    /// ... or once this is spent for each algorithm, and up to five times that while two are too close to call
     #[arg(long, default_value_t = Settings::SAMPLING_BUDGET_S, value_name = "SECONDS", value_parser = parse_seconds)]
     time_budget: f64,
     /// Do not read the GPU's counters

@@ -268,7 +268,11 @@ fn modelled_figures(ui: &mut Ui, state: &State, entry: Entry<'_>, figures: &Figu
     if let Some(share) = figures.zero_share {
         widgets::figure(ui, "Multiplications by zero", format!("{:.1}%", 100.0 * share));
     }
-    if let Some(bound) = state.ceilings().map(|ceilings| Bound::of(entry.problem, figures, &ceilings)) {
+    if let Some(bound) = state
+        .device()
+        .zip(state.ceilings())
+        .map(|(device, ceilings)| Bound::of(entry.problem, figures, device, &ceilings))
+    {
         widgets::figure(ui, "Time at the roof", units::time(bound.time_us()));
     }
     widgets::figure(ui, "Workspace", units::bytes(figures.workspace_bytes));
