@@ -43,9 +43,17 @@ pub fn draw(run: &Run, size: Vec2, palette: &'static Palette) -> Drawing {
 /// Throttled samples lie on top of the others, in the colour of a warning.
 fn histogram(drawing: &mut Drawing, area: Rect, measurement: &Measurement, marker: Marker) {
     let (samples, palette) = (&measurement.samples_us, drawing.palette);
-    let [Some(least), Some(median), Some(most)] = [0.0, 0.5, 1.0].map(|share| quantile(samples, share))
+    let [Some(least), Some(median), Some(upper), Some(slowest)] =
+        [0.0, 0.5, 0.75, 1.0].map(|share| quantile(samples, share))
     else {
         return;
+    };
+    // A few very slow samples would squeeze the rest into one bar.
+    let sure_below = interval(samples).map_or(upper, |[_, high]| high.max(upper));
+    let most = slowest.min(sure_below + (4.0 * (upper - least)).max(0.1 * median));
+    let title = match samples.iter().filter(|&&sample| sample > most).count() {
+        0 => "µs, with the median and its 95% interval".to_owned(),
+        slower => format!("µs; the last bar has {slower} more, up to {}", units::time(slowest)),
     };
     let margin = (0.04 * (most - least)).max(0.01 * median);
     let (from, step) = (least - margin, (most - least + 2.0 * margin) / BINS as f64);
@@ -53,11 +61,11 @@ fn histogram(drawing: &mut Drawing, area: Rect, measurement: &Measurement, marke
     for (index, sample) in samples.iter().enumerate() {
         let is_throttled =
             measurement.clocks.as_ref().is_some_and(|clocks| clocks.throttled.contains(&index));
-        counts[(((sample - from) / step) as usize).min(BINS - 1)][usize::from(is_throttled)] += 1.0;
+        counts[(((sample.min(most) - from) / step) as usize).min(BINS - 1)][usize::from(is_throttled)] += 1.0;
     }
     let linear = |title: &str, ends| Axis { title: title.into(), ends, is_logarithmic: false, ticks: None };
     let highest = counts.iter().map(|[usual, throttled]| usual + throttled).fold(4.0, f64::max);
-    let across = linear("µs, with the median and its 95% interval", [from, from + step * BINS as f64]);
+    let across = linear(&title, [from, from + step * BINS as f64]);
     let frame = Frame::draw(drawing, area, across, linear("Samples", [0.0, 1.1 * highest]));
     let span = |[left, right]: [f64; 2], [bottom, top]: [f64; 2]| {
         Rect::from_two_pos(frame.at([left, bottom]), frame.at([right, top]))

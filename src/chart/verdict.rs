@@ -60,10 +60,12 @@ fn limit(run: &Run, ceilings: Ceilings) -> Option<String> {
     let bytes = counted.map_or(figures.traffic_bytes(), |counted| counted.dram()) as f64;
     let memory = bytes / ceilings.dram_bytes_per_s * 1e6 / time_us;
     let arithmetic = Bound::of(&run.problem, figures, &run.device, &ceilings).arithmetic_us / time_us;
-    let bandwidth = format!("{:.0}% of DRAM bandwidth", 100.0 * memory);
+    let percent =
+        |share: f64| if share < 0.01 { "under 1%".to_owned() } else { format!("{:.0}%", 100.0 * share) };
+    let bandwidth = format!("{} of DRAM bandwidth", percent(memory));
     let is_scalar = |unit: Unit| unit.at_best(run.problem.dtype, &run.device).is_scalar();
     let units = if figures.steps.iter().all(|step| is_scalar(step.unit)) { "f32" } else { "tensor cores'" };
-    let peak = format!("{:.0}% of the {units} peak", 100.0 * arithmetic);
+    let peak = format!("{} of the {units} peak", percent(arithmetic));
     let source = if counted.is_some() { "" } else { " by the model" };
     let moving = match bytes / figures.minimum_bytes.max(1) as f64 {
         ..1.05 => format!("moving only the minimum{source}"),

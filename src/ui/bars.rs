@@ -68,7 +68,7 @@ pub fn status(ui: &mut Ui, state: &State, pool: &Pool, shows_notes: &mut bool, c
                 .task_count()
                 .checked_sub(1)
                 .filter(|&more| more > 0)
-                .map(|more| format!(" ({more} more problems to follow)"));
+                .map(|more| format!(" ({more} more to follow)"));
             let text = match (&state.message, pool.activity()) {
                 (Some(Message::Error(error)), _) => {
                     RichText::new(error.replace('\n', " ")).color(theme::palette(ui).error)
@@ -77,9 +77,10 @@ pub fn status(ui: &mut Ui, state: &State, pool: &Pool, shows_notes: &mut bool, c
                     RichText::new(format!("Working: {activity}{}…", more.unwrap_or_default()))
                 }
                 (Some(Message::Note(note)), None) => RichText::new(note),
-                (None, None) if state.queue.is_paused => {
-                    RichText::new("Stopped. Run, or any change, goes on.").weak()
-                }
+                (None, None) if state.queue.is_paused => RichText::new(
+                    "Stopped. A sweep or a suite goes on from its own button, and this problem from Run.",
+                )
+                .weak(),
                 (None, None) => RichText::new("Ready").weak(),
             };
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(Label::new(text).truncate()));

@@ -1,5 +1,7 @@
 //! What each command does.
 
+use std::collections::HashSet;
+
 use egui::{Context, ViewportCommand};
 
 use super::Command;
@@ -89,8 +91,13 @@ impl App {
             }
             Command::RunClaims(paper) => state.queue_claims(paper),
             Command::ClearOtherRuns => {
+                let swept =
+                    state.desk.sweeps.all.iter().flat_map(|sweep| sweep.problems().unwrap_or_default());
+                let layers = state.desk.compare.suites.iter().flat_map(|suite| &suite.layers);
+                let wanted: HashSet<_> =
+                    swept.chain(layers.map(|layer| layer.problem)).chain([state.problem]).collect();
                 let is_kept = |run: &&std::sync::Arc<crate::profile::Run>| {
-                    run.problem == state.problem || Some(&run.device) != state.device()
+                    wanted.contains(&run.problem) || Some(&run.device) != state.device()
                 };
                 state.runs = state.runs.all().iter().filter(is_kept).cloned().collect();
                 state.mark_changed();

@@ -218,6 +218,9 @@ fn device_menu(ui: &mut Ui, state: &State, launchers: &[Launcher], commands: &mu
                     Command::UseDevice(DeviceChoice::Cuda(ordinal)),
                 );
             }
+            if launchers.iter().any(Launcher::is_command) {
+                item(ui, "This machine", false, Command::UseWorkers(Vec::new()));
+            }
             item(ui, "Another machine…", false, Command::AskForWorkers);
 
             widgets::hint(ui, "Recordings");

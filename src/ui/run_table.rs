@@ -104,10 +104,14 @@ impl RunTable {
             }
             let has_others =
                 state.source != Source::Recording && self.rows.iter().any(|run| run.problem != state.problem);
-            commands.extend(
-                (has_others && !is_folded && quiet(ui, "Clear other problems"))
-                    .then_some(Command::ClearOtherRuns),
-            );
+            if has_others && !is_folded {
+                let button = egui::Button::new(egui::RichText::new("Clear other problems…").small().weak());
+                egui::containers::menu::MenuButton::from_button(button.frame_when_inactive(false).small()).ui(ui, |ui| {
+                    ui.set_width(240.0);
+                    widgets::hint(ui, "The runs of this problem, of the sweeps and of the suites stay. This cannot be undone.");
+                    commands.extend(ui.button("Discard the others").clicked().then_some(Command::ClearOtherRuns));
+                });
+            }
         });
     }
 

@@ -16,13 +16,17 @@ pub fn show(context: &Context, text: &mut Option<String>, commands: &mut Vec<Com
             .desired_rows(3)
             .margin(6)
             .desired_width(f32::INFINITY);
-        ui.add(editor.hint_text("ssh gpu1 convscope worker\nsrun --gres=gpu:1 convscope worker"))
+        let editor = ui
+            .add(editor.hint_text("ssh gpu1 convscope worker\nsrun --gres=gpu:1 convscope worker"))
             .accessible_name("Worker commands");
+        if ui.memory(|memory| memory.focused().is_none()) {
+            editor.request_focus();
+        }
         let launchers: Result<Vec<Launcher>, _> =
             typed.lines().filter(|line| !line.trim().is_empty()).map(str::parse).collect();
         match launchers {
             Err(error) => ui.colored_label(theme::palette(ui).error, error),
-            Ok(_) => ui.weak("The command must need no password. It is never saved in a session."),
+            Ok(_) => ui.weak("The window cannot ask for a password. It is never saved in a session."),
         };
         let buttons = ui.horizontal(|ui| {
             [

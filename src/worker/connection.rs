@@ -14,7 +14,7 @@ use crate::profile::Update;
 const GRACE: Duration = Duration::from_millis(500);
 /// How long a device may take to open, and after how long a silent command is remarked on.
 const OPENING: Duration = Duration::from_secs(300);
-const LONG_SILENCE: Duration = Duration::from_secs(15);
+const LONG_SILENCE: Duration = Duration::from_secs(5);
 const TICK: Duration = Duration::from_millis(20);
 
 /// Set by another thread.

@@ -12,7 +12,7 @@ use super::protocol;
 
 /// How long a worker whose input has closed may take to end by itself, and again once it is asked to.
 const LAST_WORDS: Duration = Duration::from_millis(200);
-const KEPT_LINES: usize = 3;
+const KEPT_LINES: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Launcher {

@@ -80,7 +80,7 @@ impl Network<'_> {
     pub fn draw(&self, width: f32, palette: &'static Palette) -> Drawing {
         let mut drawing = Drawing::new(vec2(width, 0.0), palette);
         let (widths, total_us) =
-            ([44.0, 124.0, 0.25 * (width - 500.0).max(0.0), 60.0, 60.0, 50.0], self.total_us());
+            ([44.0, 124.0, 0.25 * (width - 500.0).max(0.0), 60.0, 60.0, 56.0], self.total_us());
         let header = drawing.row(ROW_HEIGHT);
         let (left, [count, best, _, each, all, share]) = columns(header, widths);
         drawing.text(

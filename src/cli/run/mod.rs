@@ -69,7 +69,7 @@ pub struct Arguments {
     /// Fail a run whose worker is silent for this long [default: a minute, and more for a large problem]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<f64>,
-    /// Save the runs as a session, as they come
+    /// Save the runs as a session, as they come. Without --resume, this replaces the file
     #[arg(long, value_name = "FILE.ron")]
     save: Option<PathBuf>,
     /// Keep the runs that the saved file has, and do only the rest
@@ -101,6 +101,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             session.desk = earlier.desk.joined(session.desk);
             let devices = distinct(session.runs.iter().map(|run| run.device.name.as_str())).join(" and ");
             output::note(&format!("going on from {} saved runs of {devices}", order.len()));
+        } else if path.metadata().is_ok_and(|file| file.len() > 0) {
+            output::note(&format!(
+                "'{}' is replaced when the first problem is done; --resume keeps its runs",
+                path.display()
+            ));
         }
     }
     let left: Vec<_> = jobs.into_iter().enumerate().filter(|(_, job)| !job.selections.is_empty()).collect();

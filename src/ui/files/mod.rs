@@ -76,8 +76,7 @@ impl Files {
 
     pub fn ask(&mut self, context: &Context, purpose: Purpose, is_typed: bool, state: &State) {
         if self.dialog.is_none() {
-            let suggestion =
-                state.path.as_deref().filter(|_| matches!(purpose, Purpose::Open | Purpose::Save));
+            let suggestion = state.path.as_deref().filter(|_| purpose == Purpose::Save);
             self.dialog =
                 Some(Dialog::new(context, purpose, suggestion, is_typed || !self.has_system_dialog));
         }

@@ -90,3 +90,18 @@ fn each_choice_shows_its_own_run_and_a_wrong_one_has_no_point() {
         ["wt-onepass, m", "Speed-up"].iter().all(|label| window.query_by_label_contains(label).is_none())
     );
 }
+
+#[test]
+fn clearing_other_problems_asks_first_and_leaves_a_sweep_whole() {
+    let mut window = open_small();
+    set_problem(&mut window, "wtconv 1x2x8x8");
+    click_all(&mut window, &["Sweep"]);
+    enter(&mut window, "Values", "1, 2");
+    click_all(&mut window, &["Run the sweep", "Clear other problems…"]);
+    let problems = |window: &Window| {
+        crate::session::distinct(session(window).runs.iter().map(|run| run.problem.to_string()))
+    };
+    assert!(problems(&window).len() > 2);
+    click_all(&mut window, &["Discard the others"]);
+    assert_eq!(problems(&window), ["wtconv 1x2x8x8", "wtconv 2x2x8x8"]);
+}
