@@ -42,6 +42,10 @@ impl Comparison<'_> {
         self.rows.iter().filter_map(|row| row.entry.verified())
     }
 
+    fn has_several_devices(&self) -> bool {
+        self.runs().zip(self.runs().skip(1)).any(|(run, next)| run.device != next.device)
+    }
+
     /// The run with the least error, and then those whose error is within the margin of it.
     fn most_accurate(&self) -> Vec<&Run> {
         let mut errors: Vec<(&Run, f64)> =
@@ -56,10 +60,10 @@ impl Comparison<'_> {
 
     /// With its heading, where another row has the same algorithm.
     fn name_of(&self, run: &Run) -> String {
-        let (name, names_device) = (run.asked(), self.runs().any(|other| other.device != run.device));
+        let name = run.asked();
         match self.rows.iter().find(|row| row.entry.run.is_some_and(|own| std::ptr::eq(own, run))) {
             Some(row) if self.runs().filter(|other| other.asked() == name).count() > 1 => {
-                format!("{name} ({})", row.group(names_device))
+                format!("{name} ({})", row.group(self.has_several_devices()))
             }
             _ => name.to_string(),
         }
@@ -118,8 +122,7 @@ impl Comparison<'_> {
         }
         drawing.rule(header.bottom());
 
-        let names_device =
-            self.runs().any(|run| self.runs().next().is_some_and(|first| first.device != run.device));
+        let names_device = self.has_several_devices();
         let groups: Vec<String> = self.rows.iter().map(|row| row.group(names_device)).collect();
         let is_grouped =
             self.rows.iter().any(|row| row.is_kept || row.entry.problem != self.rows[0].entry.problem);
@@ -132,6 +135,8 @@ impl Comparison<'_> {
                 .fold(0.0, f64::max),
             rate_unit: if is_tera { 1e12 } else { 1e9 },
             is_counted,
+            fastest: by_speed(self.runs()).first().copied(),
+            most_accurate: self.most_accurate(),
         };
         for index in 0..self.rows.len() {
             if is_grouped && (index == 0 || groups[index - 1] != groups[index]) {
@@ -147,7 +152,7 @@ impl Comparison<'_> {
         drawing
     }
 
-    fn draw_row(&self, drawing: &mut Drawing, index: usize, layout: &Layout) {
+    fn draw_row(&self, drawing: &mut Drawing, index: usize, layout: &Layout<'_>) {
         let (Row { entry, is_kept, .. }, line, palette) =
             (self.rows[index], drawing.row(ROW_HEIGHT), drawing.palette);
         let (left, cells) = columns(line, WIDTHS);
@@ -178,12 +183,13 @@ impl Comparison<'_> {
         match entry.verified() {
             Some(run) => {
                 layout.draw_time(drawing, track, run);
-                let is_best = [Vec::from_iter(by_speed(self.runs()).first().copied()), self.most_accurate()]
-                    .map(|best| best.iter().any(|best| std::ptr::eq(*best, run)));
+                let is_it = |other: &Run| std::ptr::eq(other, run);
+                let (is_fastest, is_most_accurate) =
+                    (layout.fastest.is_some_and(is_it), layout.most_accurate.iter().copied().any(is_it));
                 for (column, (cell, text)) in
                     cells.into_iter().zip(layout.figures(run, speed_up.clone())).enumerate()
                 {
-                    let is_strong = (column == 0 && is_best[0]) || (column == 6 && is_best[1]);
+                    let is_strong = (column == 0 && is_fastest) || (column == 6 && is_most_accurate);
                     let (font, colour) = if is_strong {
                         (Font::STRONG, palette.strong_text)
                     } else {
@@ -238,14 +244,16 @@ impl Comparison<'_> {
     }
 }
 
-struct Layout {
+struct Layout<'a> {
     name_width: f32,
     slowest_us: f64,
     rate_unit: f64,
     is_counted: bool,
+    fastest: Option<&'a Run>,
+    most_accurate: Vec<&'a Run>,
 }
 
-impl Layout {
+impl Layout<'_> {
     /// A bar to the median, and a whisker between the quartiles.
     fn draw_time(&self, drawing: &mut Drawing, track: Rect, run: &Run) {
         let share = |at: f64| {

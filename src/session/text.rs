@@ -46,9 +46,14 @@ pub fn parse(text: &str) -> Result<Session, String> {
 pub fn declared_version(text: &str) -> Option<u32> {
     let start: String = significant(text).map(|(_, letter)| letter).take(8).collect();
     ["(", "Session(", "#!["].iter().find(|opening| start.starts_with(*opening))?;
-    let outermost = depths(text).filter(|&(_, _, depth)| depth == 1).map(|(_, letter, _)| letter);
-    let fields: String = outermost.take(500).collect();
-    fields.split(['(', ')', ',']).find_map(|field| field.strip_prefix("version:"))?.parse().ok()
+    let mut outermost =
+        depths(text).filter(|&(_, _, depth)| depth == 1).map(|(_, letter, _)| letter).take(500).peekable();
+    // Field by field, since the version is usually the first of a long file.
+    let mut fields = std::iter::from_fn(|| {
+        outermost.peek()?;
+        Some(String::from_iter(outermost.by_ref().take_while(|letter| !"(),".contains(*letter))))
+    });
+    fields.find_map(|field| Some(field.strip_prefix("version:")?.parse().ok()))?
 }
 
 pub fn wrong_version(version: u32) -> String {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use egui::containers::menu::MenuButton;
 use egui::{Align, Button, Label, Layout, Panel, RichText, Sense, Ui};
 use egui_extras::{Column, TableBuilder, TableRow};
 
@@ -93,20 +94,17 @@ impl RunTable {
     }
 
     fn title(&mut self, ui: &mut Ui, state: &State, is_folded: bool, commands: &mut Vec<Command>) {
-        let quiet = |ui: &mut Ui, text: &str| {
-            ui.add(Button::new(RichText::new(text).small().weak()).frame_when_inactive(false)).clicked()
-        };
+        let quiet = |text: &str| Button::new(RichText::new(text).small().weak()).frame_when_inactive(false);
         widgets::title(ui, "Runs");
         ui.weak(self.rows.len().to_string());
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            if quiet(ui, if is_folded { "Unfold" } else { "Fold" }) {
+            if ui.add(quiet(if is_folded { "Unfold" } else { "Fold" })).clicked() {
                 self.is_folded[state.view as usize] = Some(!is_folded);
             }
             let has_others =
                 state.source != Source::Recording && self.rows.iter().any(|run| run.problem != state.problem);
             if has_others && !is_folded {
-                let button = egui::Button::new(egui::RichText::new("Clear other problems…").small().weak());
-                egui::containers::menu::MenuButton::from_button(button.frame_when_inactive(false).small()).ui(ui, |ui| {
+                MenuButton::from_button(quiet("Clear other problems…").small()).ui(ui, |ui| {
                     ui.set_width(240.0);
                     widgets::hint(ui, "The runs of this problem, of the sweeps and of the suites stay. This cannot be undone.");
                     commands.extend(ui.button("Discard the others").clicked().then_some(Command::ClearOtherRuns));

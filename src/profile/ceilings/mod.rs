@@ -4,6 +4,7 @@ mod cpu;
 mod gpu;
 mod remembered;
 
+use super::Profiler;
 use crate::backend::{Backend, BackendError, CacheState};
 use crate::device::Ceilings;
 use crate::plan::{Access, Action, Buffer, BufferId, Plan, Role, Step, Unit};
@@ -23,9 +24,12 @@ pub fn measure(backend: &dyn Backend) -> Result<Ceilings, BackendError> {
     }
 }
 
-pub fn check_counters(backend: &dyn Backend) -> Result<(), BackendError> {
-    let plan = gpu::nothing().plan();
-    backend.load(&plan)?.count(std::slice::from_ref(&(0..1)), CacheState::Warm).map(drop)
+impl Profiler {
+    /// On a GPU, counts a micro-kernel's bytes, to find out whether that can be done.
+    pub fn check_counters(&self) -> Result<(), BackendError> {
+        let plan = gpu::nothing().plan();
+        self.backend.load(&plan)?.count(std::slice::from_ref(&(0..1)), CacheState::Warm).map(drop)
+    }
 }
 
 /// A step from one buffer of f32 to another.

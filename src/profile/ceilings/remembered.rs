@@ -7,11 +7,6 @@ use crate::profile::Profiler;
 const CEILING_MEASUREMENTS: usize = 3;
 
 impl Profiler {
-    /// On a GPU, counts a micro-kernel's bytes, to find out whether that can be done.
-    pub fn check_counters(&self) -> Result<(), BackendError> {
-        super::check_counters(self.backend.as_ref())
-    }
-
     /// The remembered ceilings. A busy device gives low ones, so they are the best of its first few uses.
     pub fn ceilings(&mut self) -> Result<Ceilings, BackendError> {
         if let Some(ceilings) = self.ceilings {

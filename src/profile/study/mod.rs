@@ -124,7 +124,6 @@ pub fn problem_on(plane: Pair, operator: Operator) -> Result<Problem, String> {
 }
 
 /// With the last algorithm that applies, which is the most fused.
-/// With the last of the algorithms that applies.
 pub fn compute(backend: &dyn Backend, problem: &Problem, given: &Tensors) -> Result<Tensors, String> {
     let plans = algorithms::meant_for(problem)
         .map(|it| it.plan(problem, backend.device(), &Options::default(), None));

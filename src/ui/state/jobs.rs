@@ -91,14 +91,10 @@ impl State {
         }
         let is_in_series = self.queue.series.iter().any(|job| job.problem == self.problem);
         let is_live = self.is_live && !is_in_series && self.why_not_runnable().is_none();
-        let own = self
-            .queue
-            .asked
-            .clone()
-            .filter(|job| !job.selections.is_empty())
-            .or_else(|| is_live.then(|| self.unmeasured(self.job(None))));
-        let jobs =
-            own.filter(|job| !job.selections.is_empty()).into_iter().chain(self.queue.series.iter().cloned());
+        let has_work = |job: &Job| !job.selections.is_empty();
+        let live = || is_live.then(|| self.unmeasured(self.job(None))).filter(has_work);
+        let own = self.queue.asked.clone().filter(has_work).or_else(live);
+        let jobs = own.into_iter().chain(self.queue.series.iter().cloned());
         self.picture.wanted().map(Task::Study).into_iter().chain(jobs.map(Task::Measure)).collect()
     }
 
