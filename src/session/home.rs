@@ -66,18 +66,25 @@ impl Draft {
         lock.try_lock().ok().map(|()| Self { path, _lock: lock })
     }
 
-    pub fn open(&self) -> Result<Session, FileError> {
-        Session::open(&self.path)
+    /// With the file that the work was last opened from or saved to, if there is one.
+    pub fn open(&self) -> Result<(Option<PathBuf>, Session), FileError> {
+        let origin = std::fs::read(self.path.with_extension("origin")).ok();
+        Ok((origin.and_then(|bytes| serde_json::from_slice(&bytes).ok()), Session::open(&self.path)?))
     }
 
-    pub fn save(&self, session: &Session) -> Result<(), FileError> {
+    pub fn save(&self, origin: Option<&Path>, session: &Session) -> Result<(), FileError> {
+        if let Some(bytes) = origin.and_then(|path| serde_json::to_vec(&std::path::absolute(path).ok()?).ok())
+        {
+            // The work matters more than its name.
+            let _ = file::write(&self.path.with_extension("origin"), &bytes);
+        }
         session.save(&self.path)
     }
 
     pub fn discard(self) {
-        for path in [self.path.clone(), self.path.with_extension("lock")] {
+        for extension in ["ron", "origin", "lock"] {
             // It may never have been saved.
-            let _ = std::fs::remove_file(path);
+            let _ = std::fs::remove_file(self.path.with_extension(extension));
         }
     }
 }

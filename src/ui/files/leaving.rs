@@ -9,6 +9,14 @@ use crate::session::Session;
 use crate::ui::Command;
 use crate::ui::app::App;
 
+/// What is to take the session's place.
+pub enum Next {
+    Nothing,
+    Saved(PathBuf, Box<Session>),
+    /// With the file that it came from, if any.
+    Recovered(Option<PathBuf>, Box<Session>),
+}
+
 impl App {
     /// This must work while the window is minimised, when it is not drawn.
     pub fn guard_unsaved_work(&mut self, context: &Context) {
@@ -18,14 +26,14 @@ impl App {
             {
                 context.send_viewport_cmd(command);
             }
-            (self.files.leaving, self.files.dialog) = (Some(None), None);
+            (self.files.leaving, self.files.dialog) = (Some(Next::Nothing), None);
         }
     }
 
     pub(super) fn ask_before_leaving(&mut self, context: &Context, commands: &mut Vec<Command>) {
         let Some(next) = self.files.leaving.take() else { return };
         match if self.state.is_unsaved {
-            dialogs::ask_to_leave(context, next.is_some())
+            dialogs::ask_to_leave(context, !matches!(next, Next::Nothing))
         } else {
             Some(dialogs::Leave::Discard)
         } {
@@ -38,8 +46,13 @@ impl App {
             Some(dialogs::Leave::Discard) => {
                 self.state.is_unsaved = false;
                 match next {
-                    Some((path, session)) => self.load(path, *session),
-                    None => commands.push(Command::Quit),
+                    Next::Nothing => commands.push(Command::Quit),
+                    Next::Saved(path, session) => self.load(Some(path), *session),
+                    Next::Recovered(path, session) => {
+                        self.files.recovery.adopt_offer();
+                        self.load(path, *session);
+                        self.state.is_unsaved = true;
+                    }
                 }
             }
         }
@@ -48,9 +61,6 @@ impl App {
 
     pub(super) fn load(&mut self, path: Option<PathBuf>, session: Session) {
         self.pool.want(Vec::new());
-        if path.is_none() {
-            self.files.recovery.adopt_offer();
-        }
         self.state.load(path, session);
         self.give_up_mosaic();
         self.has_changed = true;
@@ -58,7 +68,7 @@ impl App {
 
     pub fn recover(&mut self, is_wanted: bool) {
         match self.files.recovery.answer(is_wanted) {
-            Some(Ok(session)) => self.files.leaving = Some(Some((None, Box::new(session)))),
+            Some(Ok((path, session))) => self.files.leaving = Some(Next::Recovered(path, Box::new(session))),
             Some(Err(error)) => self.state.fail(error),
             None => {}
         }

@@ -10,6 +10,7 @@ use std::sync::mpsc::{Receiver, TryRecvError};
 
 use dialogs::{Answer, Dialog};
 use egui::Context;
+use leaving::Next;
 
 use super::app::App;
 use super::state::{Message, State};
@@ -54,8 +55,8 @@ pub struct Files {
     pub has_system_dialog: bool,
     dialog: Option<Dialog>,
     errands: Vec<Errand>,
-    /// What is to take the session's place, once unsaved work is dealt with: another one, or nothing.
-    leaving: Option<Option<(Option<PathBuf>, Box<Session>)>>,
+    /// It waits until unsaved work is dealt with.
+    leaving: Option<Next>,
     /// A picture of the view is taken after this many frames, once the dialog has gone from over it.
     photograph: Option<(u32, PathBuf)>,
 }
@@ -226,7 +227,7 @@ impl App {
         let is_picture = matches!(document, Document::Picture);
         match document {
             Document::Session(session) if self.state.is_unsaved => {
-                self.files.leaving = Some(Some((Some(path), session)))
+                self.files.leaving = Some(Next::Saved(path, session))
             }
             Document::Session(session) => self.load(Some(path), *session),
             Document::Picture | Document::Weights => {

@@ -1,5 +1,6 @@
 //! Keeping a copy of unsaved work, and offering the one that a crash left behind.
 
+use std::path::PathBuf;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
@@ -38,7 +39,7 @@ impl Recovery {
     }
 
     /// The offer stands until its work has been loaded.
-    pub fn answer(&mut self, is_wanted: bool) -> Option<Result<Session, FileError>> {
+    pub fn answer(&mut self, is_wanted: bool) -> Option<Result<(Option<PathBuf>, Session), FileError>> {
         if !is_wanted {
             self.offer.take()?.discard();
             self.offer = self.home.abandoned_draft();
@@ -70,10 +71,11 @@ impl Recovery {
                 else {
                     return;
                 };
+                let origin = state.path.clone();
                 self.writing = Some(background::spawn(context, move || {
                     let since = Instant::now();
                     // The work itself is still in the window, which asks before it goes.
-                    let _ = draft.save(&snapshot.session());
+                    let _ = draft.save(origin.as_deref(), &snapshot.session());
                     (draft, since.elapsed())
                 }));
             }
