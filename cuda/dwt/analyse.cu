@@ -14,7 +14,7 @@ template <int COUNT> INLINE int extended(int position) {
 KERNEL __launch_bounds__(THREADS) analyse(const Arguments arguments) {
     const Tile tile;
     Both* const filtered = shared_memory<Both>();
-    for (int i = threadIdx.x; i < FILTERED_ROWS * TILE_COLUMNS; i += THREADS) {
+    for (int i = threadIdx.x; i < SHARED_ROWS * TILE_COLUMNS; i += THREADS) {
         const int y = extended<HEIGHT>(2 * tile.top + i / TILE_COLUMNS - BEFORE);
         Both sums = {};
         UNROLL for (int tap = 0; tap < TAPS; tap++) {

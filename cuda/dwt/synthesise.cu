@@ -14,7 +14,7 @@ template <int COUNT> INLINE int coefficient(int samples, int pair) {
 KERNEL __launch_bounds__(THREADS) synthesise(const Arguments arguments) {
     const Tile tile;
     Both* const filtered = shared_memory<Both>();
-    for (int i = threadIdx.x; i < FILTERED_ROWS * TILE_COLUMNS; i += THREADS) {
+    for (int i = threadIdx.x; i < SHARED_ROWS * TILE_COLUMNS; i += THREADS) {
         const int y = coefficient<BAND_HEIGHT>(tile.top + i / TILE_COLUMNS, PAIRS - 1);
         Both sums[2] = {};
         UNROLL for (int pair = 0; pair < PAIRS; pair++) {

@@ -2,7 +2,8 @@
 // the same instructions. Only the coarse levels may have shorter tiles, in warps of their own: they are
 // a little work that would otherwise hold up the block as long as a full warp's.
 
-static_assert(TILE_COLUMNS == 4, "a tile's row is one vector of floats");
+constexpr int TILE_COLUMNS = 4;  // One vector of floats.
+static_assert(TILE_COLUMNS == PLANNED_COLUMNS, "the plan counts these tiles");
 constexpr int WINDOW = round_up(TILE_COLUMNS + K - 1, 4);
 
 template <int LEVEL> struct Tiles {

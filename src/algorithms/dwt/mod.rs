@@ -96,7 +96,7 @@ impl Level {
             covered(self.plane.h, self.band.h).div_ceil(rows),
             covered(self.plane.w, self.band.w).div_ceil(columns),
         );
-        let (file, entry, filtered_rows, filtered_columns) = match self.dwt.is_inverse {
+        let (file, entry, shared_rows, shared_columns) = match self.dwt.is_inverse {
             false => ("dwt/analyse.cu", "analyse", 2 * rows + taps - 2, columns),
             true => ("dwt/synthesise.cu", "synthesise", rows + taps / 2 - 1, 2 * columns),
         };
@@ -113,7 +113,7 @@ impl Level {
             HIGH = self.filters[1].clone(),
             TILE_ROWS = rows,
             TILE_COLUMNS = columns,
-            FILTERED_ROWS = filtered_rows,
+            SHARED_ROWS = shared_rows,
             TILES_DOWN = down,
             TILES_ACROSS = across,
             THREADS = THREADS,
@@ -122,7 +122,7 @@ impl Level {
             kernel: Kernel { file, entry, constants },
             blocks: self.plane.planes() * down * across,
             threads: THREADS,
-            shared_bytes: 2 * 4 * filtered_rows * filtered_columns,
+            shared_bytes: 2 * 4 * shared_rows * shared_columns,
             tensor_maps: Vec::new(),
             arguments: [plane].into_iter().chain(bands).map(Some).collect(),
         }

@@ -218,7 +218,7 @@ impl Tiling {
             HEIGHT = work.shape.h,
             WIDTH = work.shape.w,
             K = work.k,
-            TILE_COLUMNS = TILE_COLUMNS,
+            PLANNED_COLUMNS = TILE_COLUMNS,
             BEFORE = work.before,
             STRIDE_Y = work.stride.y,
             STRIDE_X = work.stride.x,
