@@ -45,8 +45,8 @@ pub struct CudaBackend {
     /// Written before a cold execution, to push the plan's buffers out of L2.
     evictor: Allocation,
     events: [CudaEvent; 2],
-    /// The kernels that fill, evict and inspect buffers, by their source.
-    instruments: RefCell<HashMap<String, CudaFunction>>,
+    /// The kernels that fill, evict and inspect buffers, by their source and its files' hash.
+    instruments: RefCell<HashMap<(String, Option<String>), CudaFunction>>,
     /// Loaded when a plan first needs them.
     cublas: OnceCell<Result<Cublas, BackendError>>,
     cudnn: OnceCell<Result<Cudnn, BackendError>>,
@@ -91,10 +91,11 @@ impl CudaBackend {
 
     fn instrument(&self, launch: &Launch) -> Result<CudaFunction, BackendError> {
         let (mut known, source) = (self.instruments.borrow_mut(), launch.kernel.source());
-        if !known.contains_key(&source) {
-            known.insert(source.clone(), loaded::load(self, launch, self.compiler.compile(&launch.kernel)?)?);
+        let key = (source.clone(), self.compiler.sources.hash(&source));
+        if !known.contains_key(&key) {
+            known.insert(key.clone(), loaded::load(self, launch, self.compiler.compile(&launch.kernel)?)?);
         }
-        Ok(known[&source].clone())
+        Ok(known[&key].clone())
     }
 
     /// A graph of what `queue` puts on the stream.
