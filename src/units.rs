@@ -49,6 +49,11 @@ pub fn rate(per_s: f64, unit: &str) -> String {
     count(per_s, unit) + "/s"
 }
 
+/// The one unit for a column or an axis of throughputs, with its FLOPs a second.
+pub fn throughput_unit(is_gpu: bool) -> (f64, &'static str) {
+    if is_gpu { (1e12, "TFLOP/s") } else { (1e9, "GFLOP/s") }
+}
+
 /// `count(1.5e9, "FLOP")` is `1.50 GFLOP`.
 pub fn count(amount: f64, unit: &str) -> String {
     let (value, prefix) = scaled(amount, 1000.0, &["", "k", "M", "G", "T", "P"]);

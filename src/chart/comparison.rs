@@ -94,11 +94,12 @@ impl Comparison<'_> {
     pub fn draw(&self, width: f32, palette: &'static Palette) -> Drawing {
         let mut drawing = Drawing::new(vec2(width, 0.0), palette);
         let is_counted = self.runs().next().is_some() && self.runs().all(|run| run.counted().is_some());
-        let is_tera = self.runs().any(|run| run.device.gpu().is_some());
+        let (rate_unit, rate_name) =
+            units::throughput_unit(self.runs().any(|run| run.device.gpu().is_some()));
         let headings = [
             ["Time", "µs"],
             ["Speed", "against baseline"],
-            ["Effective", if is_tera { "TFLOP/s" } else { "GFLOP/s" }],
+            ["Effective", rate_name],
             [if is_counted { "Measured" } else { "Modelled" }, "MiB moved"],
             ["Workspace", "MiB"],
             ["Peak", "MiB"],
@@ -133,7 +134,7 @@ impl Comparison<'_> {
                 .runs()
                 .filter_map(|run| quantile(&run.verified()?.samples_us, 0.75))
                 .fold(0.0, f64::max),
-            rate_unit: if is_tera { 1e12 } else { 1e9 },
+            rate_unit,
             is_counted,
             fastest: by_speed(self.runs()).first().copied(),
             most_accurate: self.most_accurate(),

@@ -16,17 +16,23 @@ use crate::problem::Problem;
 use crate::profile::{Run, Status};
 use crate::units::{self, MIB};
 
-/// A column of figures: its heading, its width and its value.
-type Figure = (&'static str, f32, fn(&Run) -> Option<f64>);
+/// A column of figures: its heading, given whether the device is a GPU, its width and its value.
+type Figure = (fn(bool) -> &'static str, f32, fn(&Run) -> Option<f64>);
 
 const TEXT_COLUMNS: [&str; 2] = ["Algorithm", "Problem"];
 const FIGURES: [Figure; 4] = [
-    ("Time, µs", 68.0, Run::time_us),
-    ("GFLOP/s", 68.0, |run| Some(run.flops_per_s()? / 1e9)),
-    ("Modelled MiB", 96.0, |run| {
-        Some(run.figures.as_ref().filter(|figures| figures.is_known())?.traffic_bytes() as f64 / MIB)
-    }),
-    ("Error", 58.0, |run| run.measurement.as_ref()?.error),
+    (|_| "Time, µs", 68.0, Run::time_us),
+    (
+        |is_gpu| units::throughput_unit(is_gpu).1,
+        68.0,
+        |run| Some(run.flops_per_s()? / units::throughput_unit(run.device.gpu().is_some()).0),
+    ),
+    (
+        |_| "Modelled MiB",
+        96.0,
+        |run| Some(run.figures.as_ref().filter(|figures| figures.is_known())?.traffic_bytes() as f64 / MIB),
+    ),
+    (|_| "Error", 58.0, |run| run.measurement.as_ref()?.error),
 ];
 
 /// A column, and whether it descends.
@@ -126,10 +132,11 @@ impl RunTable {
 
         let focused = state.focused().and_then(|choice| state.run_of(choice));
         ui.spacing_mut().item_spacing.y = 0.0;
+        let names_width = (0.19 * ui.available_width()).max(136.0);
         let table = TableBuilder::new(ui).auto_shrink(false).min_scrolled_height(0.0).sense(Sense::click());
         let table = table.cell_layout(Layout::left_to_right(Align::Center));
         let table = table
-            .column(Column::exact(136.0).clip(true))
+            .column(Column::exact(names_width).clip(true))
             .column(Column::remainder().at_least(60.0).clip(true));
         let table = FIGURES.iter().fold(table, |table, (_, width, _)| table.column(Column::exact(*width)));
         let first = (self.followed != Some(state.problem))
@@ -139,7 +146,7 @@ impl RunTable {
         let table = first
             .into_iter()
             .fold(table.animate_scrolling(false), |table, row| table.scroll_to_row(row, Some(Align::TOP)));
-        table.header(20.0, |row| headings(row, order)).body(|body| {
+        table.header(20.0, |row| headings(row, order, runs[0].device.gpu().is_some())).body(|body| {
             body.rows(ROW_HEIGHT, runs.len(), |mut row| {
                 let run = &runs[row.index()];
                 row.set_selected(focused.is_some_and(|focused| Arc::ptr_eq(focused, run)));
@@ -153,8 +160,9 @@ impl RunTable {
     }
 }
 
-fn headings(mut row: TableRow<'_, '_>, order: &mut Option<Order>) {
-    for (column, heading) in TEXT_COLUMNS.into_iter().chain(FIGURES.map(|(heading, ..)| heading)).enumerate()
+fn headings(mut row: TableRow<'_, '_>, order: &mut Option<Order>, is_gpu: bool) {
+    for (column, heading) in
+        TEXT_COLUMNS.into_iter().chain(FIGURES.map(|(heading, ..)| heading(is_gpu))).enumerate()
     {
         let descends = order.filter(|(sorted, _)| *sorted == column).map(|(_, descends)| descends);
         let arrow = descends.map_or("", |descends| if descends { " ↓" } else { " ↑" });

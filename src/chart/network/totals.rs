@@ -3,6 +3,7 @@
 use emath::{Align2, vec2};
 
 use super::{CAVEAT, Network};
+use crate::algorithms::Selection;
 use crate::chart::drawing::{Click, Drawing, Font, Marker, Palette, columns};
 use crate::units;
 
@@ -25,7 +26,14 @@ pub fn totals(
         .iter()
         .map(|network| Font::STRONG.measure(&network.total_in_words()).x + 12.0)
         .fold(72.0, f32::max);
-    let widths = [(width - 190.0 - text_width - 20.0).max(0.0), text_width, 20.0];
+    let alone = |selection: &Selection| format!("{selection} alone");
+    let names_width = networks
+        .iter()
+        .map(|network| Font::STRONG.measure(network.name).x + 18.0)
+        .chain(singles.iter().map(|(selection, _)| Font::BODY.measure(&alone(selection)).x + 42.0))
+        .fold(190.0, f32::max)
+        .min((width / 2.0).max(190.0));
+    let widths = [(width - names_width - text_width - 20.0).max(0.0), text_width, 20.0];
     for (index, network) in networks.iter().enumerate() {
         let (line, total) = (drawing.row(28.0), network.total_in_words());
         let (left, [track, figure, cross]) = columns(line, widths);
@@ -62,7 +70,7 @@ pub fn totals(
         }
         for (selection, total_us) in singles.iter().filter(|_| index == shown) {
             let (left, [track, figure, _]) = columns(drawing.row(20.0), widths);
-            drawing.named_marker(left.with_min_x(14.0), &selection.algorithm, &format!("{selection} alone"));
+            drawing.named_marker(left.with_min_x(14.0), &selection.algorithm, &alone(selection));
             drawing.bar(
                 track.shrink2(vec2(0.0, 6.0)),
                 total_us / longest_us,

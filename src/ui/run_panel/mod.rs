@@ -239,12 +239,14 @@ fn measured_figures(ui: &mut Ui, state: &State, run: &Run, measurement: &Measure
         widgets::figure(ui, "Traffic of DRAM", units::bytes(counted.dram()));
         widgets::figure(ui, "Traffic of L2", units::bytes(counted.l2));
     }
-    if let Some([least, most]) = measurement.clocks.as_ref().map(|clocks| clocks.multiprocessor_mhz) {
+    if let Some(clocks) = &measurement.clocks {
+        let [least, most] = clocks.multiprocessor_mhz;
         widgets::figure(
             ui,
             "Clock",
             if least == most { format!("{most} MHz") } else { format!("{least} to {most} MHz") },
         );
+        widgets::figure(ui, "Memory clock", format!("{} MHz", clocks.memory_mhz));
     }
     widgets::figure(ui, "Error against f64", measurement.error.map_or("not finite".into(), units::figure));
     measurement
