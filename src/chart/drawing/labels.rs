@@ -22,14 +22,15 @@ pub struct Labels {
     frame: Rect,
     /// What a label must not cover.
     pub taken: Vec<Rect>,
-    /// What a label had better not cross or cover.
+    /// What a label had better not cross or cover, the worst first.
+    pub major_lines: Vec<[Pos2; 2]>,
     pub lines: Vec<[Pos2; 2]>,
     pub specks: Vec<Pos2>,
 }
 
 impl Labels {
     pub fn within(frame: Rect) -> Self {
-        Self { frame, taken: Vec::new(), lines: Vec::new(), specks: Vec::new() }
+        Self { frame, taken: Vec::new(), major_lines: Vec::new(), lines: Vec::new(), specks: Vec::new() }
     }
 
     /// Writes as near a point as there is room. Where there is none, pointing still gives the name.
@@ -51,19 +52,28 @@ impl Labels {
         let leader = |rect: Rect| {
             [point + (rect.clamp(point) - point).normalized() * (gap - 4.0), rect.expand(2.0).clamp(point)]
         };
+        let crossings = |rect: Rect| {
+            [&self.major_lines, &self.lines]
+                .map(|lines| lines.iter().filter(|line| crosses(**line, rect.expand(1.0))).count())
+        };
         let cost = |&(further, rect): &(f32, Rect)| {
-            let crossings = self.lines.iter().filter(|line| crosses(**line, rect.expand(1.0))).count();
+            let [major, minor] = crossings(rect);
             let covered = self.specks.iter().filter(|speck| rect.expand(3.0).contains(**speck)).count();
             let is_in_the_way =
                 |taken: &&Rect| further > 0.0 && !taken.contains(point) && crosses(leader(rect), **taken);
             further as usize
-                + 40 * crossings
+                + 60 * major
+                + 25 * minor
                 + 6 * covered
                 + 50 * self.taken.iter().filter(is_in_the_way).count()
         };
         let Some((further, rect)) = places.filter(|(_, rect)| self.is_free(*rect)).min_by_key(cost) else {
             return;
         };
+        // A line passes behind a label, and does not strike it out.
+        if crossings(rect) != [0, 0] {
+            drawing.fill(rect.expand2(vec2(2.0, 0.0)), 3.0, drawing.palette.canvas.gamma_multiply(0.9));
+        }
         if further > 0.0 {
             drawing.line(leader(rect), 1.0, colour.gamma_multiply(0.55));
             self.lines.push(leader(rect));
@@ -83,13 +93,15 @@ impl Labels {
     ) {
         let (along, size) = ((right - left).normalized(), Font::SMALL.measure(&text));
         let room = left.distance(right) - size.x - 24.0;
-        let corners = [size.y + 3.0, -3.0].into_iter().flat_map(|above| {
-            let shifts = (0..=(room / 16.0) as u32).map(|step| 16.0 * step as f32);
-            shifts.map(move |shift| {
-                left + along * (12.0 + if is_from_left { shift } else { room - shift })
-                    + along.rot90() * above
+        let corners = |gap: f32| {
+            [size.y + gap, -gap].into_iter().flat_map(move |above| {
+                let shifts = (0..=(room / 16.0) as u32).map(|step| 16.0 * step as f32);
+                shifts.map(move |shift| {
+                    left + along * (12.0 + if is_from_left { shift } else { room - shift })
+                        + along.rot90() * above
+                })
             })
-        });
+        };
         let turned = |corner: Pos2, share: f32| {
             corner + Rot2::from_angle(along.angle()) * vec2(size.x * share, size.y / 2.0)
         };
@@ -99,11 +111,13 @@ impl Labels {
             })
         };
         let is_crossed = |corner: &Pos2| {
-            let others = self.lines.iter().filter(|line| **line != [left, right]);
+            let others = self.major_lines.iter().chain(&self.lines).filter(|line| **line != [left, right]);
             others.into_iter().any(|line| pieces(*corner).any(|piece| crosses(*line, piece.shrink(2.0))))
         };
+        let is_free = |corner: &Pos2| pieces(*corner).all(|piece| self.is_free(piece));
+        // The wider gaps clear a point that lies on the line.
         if let Some(anchor) =
-            corners.filter(|&corner| pieces(corner).all(|piece| self.is_free(piece))).min_by_key(is_crossed)
+            [3.0, 10.0, 18.0].into_iter().find_map(|gap| corners(gap).filter(is_free).min_by_key(is_crossed))
         {
             self.taken.extend(pieces(anchor));
             drawing.add(

@@ -101,6 +101,12 @@ impl Dot<'_> {
         [self.point].into_iter().chain(self.in_l2)
     }
 
+    /// A point to its right that the frame should hold too.
+    pub fn room_for_name(&self) -> Option<Point> {
+        (self.role == Role::Current)
+            .then_some(Point { flops_per_byte: 3.0 * self.point.flops_per_byte, ..self.point })
+    }
+
     fn name(&self) -> String {
         let name = self.entry.name();
         match self.role {
@@ -122,13 +128,21 @@ pub fn draw(drawing: &mut Drawing, plot: &mut Plot, dots: &[Dot<'_>]) {
     for dot in current() {
         let baseline =
             algorithms::find(&dot.entry.selection.algorithm).and_then(|algorithm| algorithm.baseline);
-        if let Some(from) = current().find(|other| Some(other.entry.selection.algorithm.as_str()) == baseline)
-        {
+        // From a time to a bound, an arrow would show a gain or a loss that nobody has seen.
+        let is_baseline = |other: &&Dot<'_>| {
+            Some(other.entry.selection.algorithm.as_str()) == baseline
+                && other.entry.measurement().is_some() == dot.entry.measurement().is_some()
+        };
+        if let Some(from) = current().find(is_baseline) {
             arrow(drawing, plot, [from, dot].map(|end| plot.place(end.point)));
         }
     }
     draw_trails(drawing, plot, dots);
     dots.iter().for_each(|dot| draw_dot(drawing, plot, dot, current().next().is_none()));
+}
+
+pub fn label(drawing: &mut Drawing, plot: &mut Plot, dots: &[Dot<'_>]) {
+    let current = || dots.iter().filter(|dot| dot.role == Role::Current);
     let is_mixed = current().any(|dot| dot.has_measured_bytes);
     let mut named: Vec<&Dot<'_>> =
         dots.iter().filter(|dot| matches!(dot.role, Role::Current | Role::Overlaid(_))).collect();
@@ -148,8 +162,11 @@ pub fn draw(drawing: &mut Drawing, plot: &mut Plot, dots: &[Dot<'_>]) {
         } else {
             mark.into()
         };
-        let text =
-            format!("{}  {}{mark}", dot.entry.selection.algorithm, time.as_deref().unwrap_or("modelled"));
+        let algorithm = &dot.entry.selection.algorithm;
+        let is_one_of_several =
+            current().filter(|other| other.entry.selection.algorithm == *algorithm).count() > 1;
+        let name = if is_one_of_several { dot.entry.name() } else { algorithm.clone() };
+        let text = format!("{name}  {}{mark}", time.as_deref().unwrap_or("modelled"));
         let font = if dot.role == Role::Current { Font { size: 12.0, ..Font::STRONG } } else { Font::SMALL };
         plot.labels.beside(
             drawing,

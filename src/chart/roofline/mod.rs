@@ -2,6 +2,8 @@
 
 mod dots;
 mod roofs;
+#[cfg(test)]
+mod tests;
 
 pub use roofs::Bound;
 
@@ -11,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Entry;
 use super::drawing::{Axis, Drawing, Frame, Labels, Palette};
 use crate::device::{Ceilings, Device};
+use crate::units;
 
 /// Which arithmetic counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,7 +97,7 @@ impl Roofline<'_> {
     }
 
     fn unit(&self) -> (f64, &'static str) {
-        if self.main.device.gpu().is_some() { (1e12, "TFLOP/s") } else { (1e9, "GFLOP/s") }
+        units::throughput_unit(self.main.device.gpu().is_some())
     }
 
     /// Holds every point. It grows in thirds of a decade, so that the axes hold still while points move.
@@ -102,17 +105,23 @@ impl Roofline<'_> {
         let logarithms =
             |point: Point| [point.flops_per_byte.log10(), (point.flops_per_s / self.unit().0).log10()];
         let [x, y] = logarithms(roofs::ridge(&self.main.ceilings));
-        let mut window = [[x - 1.3, x + 1.0], [y - 1.4, y + 0.25]];
+        let mut window = [[x - 1.0, x + 1.0], [y - 1.1, y + 0.25]];
         let ridges = [Some(&self.main), self.overlay.as_ref()]
             .into_iter()
             .flatten()
             .map(|sky| roofs::highest_ridge(&sky.ceilings));
-        for position in self.dots().iter().flat_map(dots::Dot::points).chain(ridges).map(logarithms) {
+        let dots = self.dots();
+        let rooms_for_names = dots.iter().filter_map(dots::Dot::room_for_name);
+        for position in
+            dots.iter().flat_map(dots::Dot::points).chain(rooms_for_names).chain(ridges).map(logarithms)
+        {
             for ([low, high], at) in window.iter_mut().zip(position) {
                 *low -= ((*low - at + 0.2) * 3.0).ceil().max(0.0) / 3.0;
                 *high += ((at + 0.2 - *high) * 3.0).ceil().max(0.0) / 3.0;
             }
         }
+        // Room for the highest roof's name, however many decades there are.
+        window[1][1] += 0.03 * (window[1][1] - window[1][0]);
         window
     }
 
@@ -134,9 +143,12 @@ impl Roofline<'_> {
         let mut roofs = roofs::of(&self.main, palette);
         roofs.extend(self.overlay.iter().flat_map(|sky| roofs::overlaid(sky, palette)));
         roofs::draw(&mut drawing, &mut plot, &roofs);
-        dots::draw(&mut drawing, &mut plot, &self.dots());
-        // Last, so that they give way to the points and their names.
-        roofs::label(&mut drawing, &mut plot, roofs);
+        let dots = self.dots();
+        dots::draw(&mut drawing, &mut plot, &dots);
+        // Each gives way to those before. A roof's name has the fewest places, and a ridge's matters least.
+        roofs::label(&mut drawing, &mut plot, &roofs);
+        dots::label(&mut drawing, &mut plot, &dots);
+        roofs::label_ridges(&mut drawing, &mut plot, &roofs);
         (drawing, rect)
     }
 }

@@ -112,7 +112,7 @@ pub fn draw(drawing: &mut Drawing, plot: &mut Plot, roofs: &[Roof]) {
     }
     for roof @ &Roof { colour, pattern, .. } in roofs.iter().rev() {
         let Some(ends) = ends(plot, roof, 0.0) else { continue };
-        plot.labels.lines.push(ends);
+        plot.labels.major_lines.push(ends);
         drawing.add(
             Mark::Line {
                 points: ends.into(),
@@ -130,17 +130,20 @@ pub fn draw(drawing: &mut Drawing, plot: &mut Plot, roofs: &[Roof]) {
     }
 }
 
-pub fn label(drawing: &mut Drawing, plot: &mut Plot, roofs: Vec<Roof>) {
-    // DRAM's ridges: with the f32 peak, and with the tensor cores'.
+pub fn label(drawing: &mut Drawing, plot: &mut Plot, roofs: &[Roof]) {
+    for roof in roofs {
+        if let (Some(ends), Some(label)) = (ends(plot, roof, 0.0), roof.label.clone()) {
+            plot.labels.along(drawing, ends, roof.is_slope, label, roof.colour);
+        }
+    }
+}
+
+/// DRAM's ridges: with the f32 peak, and with the tensor cores'.
+pub fn label_ridges(drawing: &mut Drawing, plot: &mut Plot, roofs: &[Roof]) {
     let is_own =
         |roof: &&Roof| roof.is_slope && roof.label.is_none() && roof.colour != drawing.palette.accent;
     let ridges: Vec<Point> =
         roofs.first().into_iter().chain(roofs.iter().find(is_own)).map(|roof| roof.ridge).collect();
-    for roof in roofs {
-        if let (Some(ends), Some(label)) = (ends(plot, &roof, 0.0), roof.label) {
-            plot.labels.along(drawing, ends, roof.is_slope, label, roof.colour);
-        }
-    }
     for ridge in ridges {
         let (text, colour) =
             (format!("Ridge {} FLOP/B", units::figure(ridge.flops_per_byte)), drawing.palette.weak_text);
