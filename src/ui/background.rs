@@ -32,12 +32,17 @@ impl<K: Clone + PartialEq + Send + 'static, V: Send + 'static> Following<K, V> {
     /// Quick work is waited for, so that it shows in the same frame. Returns whether the value is new.
     pub fn follow(&mut self, context: &Context, key: K, work: impl FnOnce(K) -> V + Send + 'static) -> bool {
         const WAIT: Duration = Duration::from_millis(2);
-        let is_new = self.receive(Duration::ZERO);
+        let is_new = self.catch_up();
         if self.pending.is_some() || self.latest.as_ref().is_some_and(|(latest, _)| *latest == key) {
             return is_new;
         }
         self.pending = Some((key.clone(), spawn(context, move || work(key))));
         self.receive(WAIT) || is_new
+    }
+
+    /// Takes in finished work without asking for more. Returns whether the value is new.
+    pub fn catch_up(&mut self) -> bool {
+        self.receive(Duration::ZERO)
     }
 
     fn receive(&mut self, wait: Duration) -> bool {

@@ -261,3 +261,16 @@ fn a_papers_claims_show_the_recording_and_fill_in_as_this_device_measures() {
     settle(&mut window);
     assert!(text(&window, claim).ends_with("; 1.63 holds, modelled"));
 }
+
+#[test]
+fn numbers_that_are_no_longer_shown_are_not_waited_for() {
+    let mut window = open_small();
+    click_all(&mut window, &["Show recorded H100 runs", "Tiles"]);
+    set_problem(&mut window, "conv 1x1x512x512 out=1 k=3");
+    click_all(&mut window, &["Select winograd-f4"]);
+    for zoom in ["Numbers", "Whole"] {
+        window.get_by_label(zoom).click();
+    }
+    // This fails if the window stays busy.
+    settle(&mut window);
+}

@@ -45,6 +45,9 @@ pub struct TilesView {
 
 impl TilesView {
     pub fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+        // Work that an earlier frame began ends even if this frame has no use for it.
+        self.sheet.catch_up();
+        self.numbers.catch_up();
         let Some(planned) = state.shared_plan(state.focus) else { return widgets::nothing_ticked(ui) };
         if let Some(reason) = planned.reason() {
             return widgets::empty(
