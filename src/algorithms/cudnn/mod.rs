@@ -19,7 +19,7 @@ const ERROR_GROWTH: f64 = 6.0;
 
 pub const ALGORITHM: Algorithm = Algorithm {
     name: "cudnn",
-    summary: "NVIDIA's library, with the fastest of its engines",
+    summary: "NVIDIA's library, with the fastest of the engines that it suggests",
     operators: &["conv", "convt"],
     baseline: None,
     switches: &[ENGINE],

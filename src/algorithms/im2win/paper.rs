@@ -66,7 +66,7 @@ fn memory() -> Vec<Claim> {
     };
     vec![
         claim("Peak memory over cuDNN's", Stated::Fraction(0.53), Quantity::PeakMemory, cudnn("f16")).remark(
-            "Peak memory counts input, filters and output. cuDNN's fastest engines need little else.",
+            "Peak memory counts input, filters and output. The engines that cuDNN picks need little else.",
         ),
         claim(
             "Peak memory over im2col's",

@@ -9,8 +9,9 @@ pub static PAPER: Paper = Paper {
     name: "winograd",
     title: "Fast Algorithms for Convolutional Neural Networks",
     card: Some("Titan X"),
-    conditions: "The layers are VGG-E's, in f32 and NHWC, and cuDNN takes its better layout. It is a stronger baseline \
-        than the paper's cuDNN 3: it times its engines and keeps the fastest, its own Winograd among them.",
+    conditions: "The layers are VGG-E's, in f32 and NHWC, and cuDNN takes its better layout. Unlike the paper's \
+        cuDNN 3, it is the fastest of the engines that its heuristics suggest. They may leave out a faster one, such as \
+        its own Winograd.",
     claims: LazyLock::new(|| {
         [multiplications(), speed(), workspace(), error()].into_iter().flatten().collect()
     }),
