@@ -275,7 +275,7 @@ impl Layout<'_> {
         let (figures, text) =
             (run.figures.as_ref(), |value: Option<f64>| value.map_or("–".into(), units::figure));
         let in_mib = |bytes: Option<u64>| text(bytes.map(|bytes| bytes as f64 / MIB));
-        let modelled = figures.filter(|figures| figures.is_known()).map(Figures::traffic_bytes);
+        let modelled = figures.and_then(Figures::if_known).map(Figures::traffic_bytes);
         [
             text(run.time_us()),
             speed_up,

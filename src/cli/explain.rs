@@ -98,7 +98,7 @@ fn heading(problem: &Problem, device: &Device) -> String {
 impl Explanation {
     fn row<'a>(&'a self, device: &'a Device, format: Format) -> Row<'a> {
         let (figures, field) = (self.figures.as_ref().ok(), self.problem.receptive_field());
-        let known = figures.filter(|figures| figures.is_known());
+        let known = figures.and_then(Figures::if_known);
         Row {
             problem: self.problem.to_string(),
             algorithm: &self.selection.algorithm,

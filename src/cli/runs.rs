@@ -24,7 +24,7 @@ fn of_problem(runs: Vec<&Run>) -> String {
         (by_speed(runs.clone()).first().copied(), runs.iter().any(|run| run.counted().is_some()));
     let cells = |run: &Run| {
         let (figures, measurement) = (run.figures.as_ref(), run.measurement.as_ref());
-        let known = figures.filter(|figures| figures.is_known());
+        let known = figures.and_then(Figures::if_known);
         let standing =
             fastest.and_then(|fastest| Some((std::ptr::eq(fastest, run), Ratio::of(run, fastest)?)));
         let cells = [

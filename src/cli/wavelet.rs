@@ -10,10 +10,10 @@ use super::output::{self, Format};
 use super::{Failure, TargetArgs};
 use crate::chart::mosaic;
 use crate::import::picture;
-use crate::problem::{Band, Dwt, Mode, Operator, Pass, Problem, Wavelet, names, parse_mode, parse_wavelet};
+use crate::problem::{Band, Dwt, Mode, Operator, Problem, Wavelet, names, parse_mode, parse_wavelet};
 use crate::profile::study;
 use crate::session::{self, FileError, tensors};
-use crate::tensor::{DType, Layout, Shape, Tensors};
+use crate::tensor::{Shape, Tensors};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -59,13 +59,8 @@ pub fn wavelet(arguments: &Arguments) -> Result<(), Failure> {
     let picture = picture::open(image)?;
     let dwt =
         Dwt { levels: arguments.levels, wavelet: arguments.wavelet, mode: arguments.mode, is_inverse: false };
-    let problem = Problem {
-        operator: Operator::Dwt(dwt),
-        input: Shape::new(1, picture.dims[1], picture.dims[2], picture.dims[3]),
-        dtype: DType::F32,
-        layout: Layout::Nchw,
-        pass: Pass::Forward,
-    };
+    let input = Shape::new(1, picture.dims[1], picture.dims[2], picture.dims[3]);
+    let problem = Problem::with_defaults(Operator::Dwt(dwt), input);
     problem.validate()?;
     problem.notes().iter().for_each(|note| output::note(note));
 

@@ -76,7 +76,7 @@ impl<'a> OptionsField<'a> {
 
 fn row<'a>(run: &'a Run, fastest: Option<&Run>, is_nested: bool) -> Row<'a> {
     let (figures, measurement) = (run.figures.as_ref(), run.measurement.as_ref());
-    let known = figures.filter(|figures| figures.is_known());
+    let known = figures.and_then(Figures::if_known);
     let time = |share| quantile(&measurement?.samples_us, share);
     let median = measurement.and_then(|measurement| interval(&measurement.samples_us));
     let (counters, clocks, provenance) = measurement

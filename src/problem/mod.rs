@@ -150,6 +150,10 @@ impl Conv {
 }
 
 impl Problem {
+    pub fn with_defaults(operator: Operator, input: Shape) -> Self {
+        Self { operator, input, dtype: DType::F32, layout: Layout::Nchw, pass: Pass::Forward }
+    }
+
     /// The output's shape; a side is zero where the layer would produce nothing.
     pub fn output(&self) -> Shape {
         let Shape { n, h, w, .. } = self.input;

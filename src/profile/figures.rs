@@ -70,6 +70,10 @@ impl Figures {
         self.steps.iter().all(|step| step.unit != Unit::Unknown)
     }
 
+    pub fn if_known(&self) -> Option<&Self> {
+        self.is_known().then_some(self)
+    }
+
     pub fn executed_flops(&self) -> u64 {
         self.steps.iter().map(|step| step.executed_flops).fold(0, u64::saturating_add)
     }

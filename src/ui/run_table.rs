@@ -27,11 +27,7 @@ const FIGURES: [Figure; 4] = [
         68.0,
         |run| Some(run.flops_per_s()? / units::throughput_unit(run.device.gpu().is_some()).0),
     ),
-    (
-        |_| "Modelled MiB",
-        96.0,
-        |run| Some(run.figures.as_ref().filter(|figures| figures.is_known())?.traffic_bytes() as f64 / MIB),
-    ),
+    (|_| "Modelled MiB", 96.0, |run| Some(run.figures.as_ref()?.if_known()?.traffic_bytes() as f64 / MIB)),
     (|_| "Error", 58.0, |run| run.measurement.as_ref()?.error),
 ];
 

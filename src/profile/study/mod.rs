@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::algorithms;
 use crate::backend::Backend;
 use crate::plan::Options;
-use crate::problem::{Band, Dwt, Operator, Pass, Problem, names};
-use crate::tensor::{DType, Layout, Pair, Shape, Tensor, Tensors};
+use crate::problem::{Band, Dwt, Operator, Problem, names};
+use crate::tensor::{Pair, Shape, Tensor, Tensors};
 
 const PIECE: usize = 1 << 16;
 
@@ -118,8 +118,7 @@ fn edit(band: &mut Tensor, least_kept: f32, step: usize) -> BandStudy {
 }
 
 pub fn problem_on(plane: Pair, operator: Operator) -> Result<Problem, String> {
-    let input = Shape::new(1, 1, plane.y, plane.x);
-    let problem = Problem { operator, input, dtype: DType::F32, layout: Layout::Nchw, pass: Pass::Forward };
+    let problem = Problem::with_defaults(operator, Shape::new(1, 1, plane.y, plane.x));
     problem.validate().map(|()| problem).map_err(|error| error.to_string())
 }
 
