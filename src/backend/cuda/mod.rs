@@ -91,7 +91,7 @@ impl CudaBackend {
 
     fn instrument(&self, launch: &Launch) -> Result<CudaFunction, BackendError> {
         let (mut known, source) = (self.instruments.borrow_mut(), launch.kernel.source());
-        let key = (source.clone(), self.compiler.sources.hash(&source));
+        let key = (source.clone(), self.compiler.sources.hash([source]));
         if !known.contains_key(&key) {
             known.insert(key.clone(), loaded::load(self, launch, self.compiler.compile(&launch.kernel)?)?);
         }
@@ -162,7 +162,7 @@ impl Backend for CudaBackend {
             LibraryCall::Cudnn(_) => self.cudnn().map(|cudnn| cudnn.name.clone()),
         }));
         software.dedup();
-        let sources: String = plan.launches().map(|launch| launch.kernel.source()).collect();
-        Provenance { software, kernels_hash: self.compiler.sources.hash(&sources) }
+        let sources = plan.launches().map(|launch| launch.kernel.source());
+        Provenance { software, kernels_hash: self.compiler.sources.hash(sources) }
     }
 }

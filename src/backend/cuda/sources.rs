@@ -1,6 +1,6 @@
 //! The CUDA sources: embedded in the program, or read from a folder each time they are compiled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
@@ -29,39 +29,42 @@ impl Sources {
         }
     }
 
-    /// Everything that this text includes, directly or not.
-    pub fn included_by(&self, text: &str) -> Result<Files, BackendError> {
-        let mut files = Files::new();
-        let mut waiting = includes(text);
+    /// Everything that a kernel's source includes, directly or not. A folder from an earlier release may lack
+    /// the kernel's file, and then its headers are too old for it as well.
+    pub fn included_by(&self, source: &str) -> Result<Files, BackendError> {
+        let (mut files, mut waiting) = (Files::new(), includes(source));
+        let is_newer = |folder: &Path, name: &String| EMBEDDED.contains(name) && !folder.join(name).exists();
+        let folder =
+            self.folder.as_deref().filter(|folder| !waiting.iter().any(|name| is_newer(folder, name)));
         while let Some(name) = waiting.pop() {
             if let std::collections::btree_map::Entry::Vacant(entry) = files.entry(name) {
-                let text = self.read(entry.key())?;
+                let text = read(folder, entry.key())?;
                 waiting.extend(includes(entry.insert(text)));
             }
         }
         Ok(files)
     }
 
-    /// Of everything that this text includes, if it includes anything.
-    pub fn hash(&self, text: &str) -> Option<String> {
-        let files = self.included_by(text).ok().filter(|files| !files.is_empty())?;
-        let hash = files.values().fold(Sha256::new(), Sha256::chain_update).finalize();
-        Some(format!("{hash:x}")[..16].to_owned())
+    /// Of everything that these kernels include, if they include anything.
+    pub fn hash(&self, sources: impl IntoIterator<Item = String>) -> Option<String> {
+        let mut files = BTreeSet::new();
+        for source in sources {
+            files.extend(self.included_by(&source).ok()?);
+        }
+        let hash = files.iter().map(|(_, text)| text).fold(Sha256::new(), Sha256::chain_update).finalize();
+        (!files.is_empty()).then(|| format!("{hash:x}")[..16].to_owned())
     }
+}
 
-    pub fn read(&self, name: &str) -> Result<String, BackendError> {
-        // A copy from an earlier release may lack one of the kernels that only measure.
-        let has_it = |folder: &&PathBuf| !name.starts_with("measure/") || folder.join(name).exists();
-        let Some(folder) = self.folder.as_ref().filter(has_it) else {
-            let text = EMBEDDED.get_file(name).and_then(|file| file.contents_utf8());
-            return text
-                .map(str::to_owned)
-                .ok_or_else(|| BackendError::Compile(format!("no kernel source '{name}'")));
-        };
-        let path = folder.join(name);
-        std::fs::read_to_string(&path)
-            .map_err(|error| BackendError::Compile(format!("cannot read '{}': {error}", path.display())))
-    }
+fn read(folder: Option<&Path>, name: &str) -> Result<String, BackendError> {
+    let Some(path) = folder.map(|folder| folder.join(name)) else {
+        let text = EMBEDDED.get_file(name).and_then(|file| file.contents_utf8());
+        return text
+            .map(str::to_owned)
+            .ok_or_else(|| BackendError::Compile(format!("no kernel source '{name}'")));
+    };
+    std::fs::read_to_string(&path)
+        .map_err(|error| BackendError::Compile(format!("cannot read '{}': {error}", path.display())))
 }
 
 fn includes(text: &str) -> Vec<String> {
@@ -85,8 +88,16 @@ mod tests {
         std::fs::write(folder.path().join("prelude.cuh"), "// mine").unwrap();
         let sources = Sources::new(Some(folder.path())).unwrap();
         assert_eq!(sources.included_by(text).unwrap()["prelude.cuh"], "// mine");
-        assert!(sources.read("measure/evict.cu").is_ok() && sources.read("transpose.cu").is_err());
-        assert_ne!(sources.hash(text).unwrap(), Sources::default().hash(text).unwrap());
+        assert_ne!(sources.hash([text.into()]).unwrap(), Sources::default().hash([text.into()]).unwrap());
         assert!(sources.included_by("#include \"gone.cu\"").unwrap_err().to_string().contains("gone.cu"));
+    }
+
+    #[test]
+    fn a_kernel_that_the_folder_lacks_is_embedded_with_its_headers() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("prelude.cuh"), "// old").unwrap();
+        let source = "#include \"prelude.cuh\"\n#include \"transpose.cu\"";
+        let files = Sources::new(Some(folder.path())).unwrap().included_by(source).unwrap();
+        assert_eq!(files, Sources::default().included_by(source).unwrap());
     }
 }
