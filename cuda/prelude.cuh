@@ -90,6 +90,13 @@ template <class T, int COUNT> struct Packed {
             *reinterpret_cast<decltype(words)*>(target) = words;
     }
 
+    INLINE void write_to_tensor(T* target) const {
+        if constexpr (sizeof(words) > 4)
+            write_whole(target, words.at);
+        else
+            write(target);
+    }
+
     // The PART values from `first` on.
     template <int PART> INLINE Packed<T, PART> part(int first) const {
         Packed<T, PART> part;

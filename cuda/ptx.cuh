@@ -42,6 +42,15 @@ template <class T> INLINE unsigned narrow_pair(float low, float high) {
 #endif
 }
 
+// sum += a * b, left in the sum's register. Registers are in two banks, and a product that reads one bank
+// twice takes twice as long. The compiler picks banks well only for sums that stay put, as they must under a
+// condition that it cannot decide.
+INLINE void add_product(float& sum, float a, float b) {
+    asm volatile("{ .reg .pred always; setp.ne.u32 always, %3, 0; @always fma.rn.f32 %0, %1, %2, %0; }"
+                 : "+f"(sum)
+                 : "f"(a), "f"(b), "r"(gridDim.y));
+}
+
 // The value of the lane whose number differs from this one's in the bits of `mask`. The whole warp calls it.
 template <class T> INLINE T exchange_with_lane(T value, int mask) {
     return __shfl_xor_sync(~0u, value, mask);
@@ -52,6 +61,16 @@ INLINE int warp_number() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
 
 // A barrier for the whole block that its warps may reach at different places in the code.
 INLINE void meet_block() { asm volatile("barrier.sync 0;" ::: "memory"); }
+
+// Writes to global memory in one instruction. The compiler takes some plain stores of vectors apart.
+template <int WORDS> INLINE void write_whole(void* target, const unsigned (&words)[WORDS]) {
+    static_assert(WORDS == 2 || WORDS == 4);
+    if constexpr (WORDS == 2)
+        asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(target), "r"(words[0]), "r"(words[1]));
+    else
+        asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(target), "r"(words[0]), "r"(words[1]),
+                     "r"(words[2]), "r"(words[3]));
+}
 
 // Reads 16 bytes from L2, whatever L1 holds, and folds them into one word.
 INLINE unsigned read_from_l2(const void* source) {

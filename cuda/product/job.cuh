@@ -2,7 +2,8 @@
 //
 // The left operand comes in patches, each of which serves one step or several. For a convolution a patch
 // is a piece of the input, a row's window begins at its place in `Starts`, and each step reads one tap.
-// The depth comes in chunks, each with the patches and steps that SCHEDULE lists.
+// The depth comes in chunks, each with the patches and steps that SCHEDULE lists. With IS_SPARSE each
+// step has a patch of its own, and a job leaves out those that are all padding.
 #include "product/sums.cuh"
 #include "product/view.cuh"
 
@@ -22,25 +23,41 @@ struct Step {
 
 struct Job {
     unsigned split, batch, row_tile, column_tile;
+    // With IS_SPARSE, a bit for each step of a chunk that is taken.
+    unsigned taken;
     // This warp's corner within the tile.
     int row, column;
 
-    // Neighbouring jobs share their rows, which are the larger operand and so stay in L2.
-    INLINE Job(unsigned number, int warp)
-        : split(number / COLUMN_TILES / ROW_TILES / BATCHES),
-          batch(number / COLUMN_TILES / ROW_TILES % BATCHES), row_tile(number / COLUMN_TILES % ROW_TILES),
-          column_tile(number % COLUMN_TILES), row(warp % WARPS_DOWN * Tile::WARP_ROWS),
-          column(warp / WARPS_DOWN * Tile::WARP_COLUMNS) {}
+    // Neighbouring jobs share their rows, which are the larger operand and so stay in L2. Sparse jobs are of
+    // many lengths, and SPARSE_JOBS has them in an order that loads the multiprocessors evenly.
+    INLINE Job(unsigned turn, int warp)
+        : row(warp % WARPS_DOWN * Tile::WARP_ROWS), column(warp / WARPS_DOWN * Tile::WARP_COLUMNS) {
+        const unsigned number = IS_SPARSE ? SPARSE_JOBS[2 * turn] : turn;
+        taken = IS_SPARSE ? SPARSE_JOBS[2 * turn + 1] : 0;
+        split = number / COLUMN_TILES / ROW_TILES / BATCHES;
+        batch = number / COLUMN_TILES / ROW_TILES % BATCHES;
+        row_tile = number / COLUMN_TILES % ROW_TILES;
+        column_tile = number % COLUMN_TILES;
+    }
+
+    INLINE unsigned chunk_steps() const { return IS_SPARSE ? __popc(taken) : CHUNK_STEPS; }
 
     INLINE int steps() const {
         const int chunks =
             CHUNKS % SPLIT_CHUNKS == 0 ? SPLIT_CHUNKS : lesser(SPLIT_CHUNKS, CHUNKS - split * SPLIT_CHUNKS);
-        return chunks * CHUNK_STEPS;
+        return chunks * chunk_steps();
     }
 
     INLINE Step step(unsigned number) const {
-        const unsigned chunk = split * SPLIT_CHUNKS + number / CHUNK_STEPS;
+        const unsigned chunk = split * SPLIT_CHUNKS + number / chunk_steps();
         if (CHUNK_STEPS == 1) return {chunk, chunk, 0, true, true};
+        if (IS_SPARSE) {
+            unsigned ahead = taken;
+#pragma unroll 1
+            for (unsigned passed = number % chunk_steps(); passed > 0; passed--) ahead &= ahead - 1;
+            const unsigned tile = chunk * CHUNK_STEPS + __ffs(ahead) - 1;
+            return {tile, tile, 0, true, true};
+        }
         const int* const listed = SCHEDULE + number % CHUNK_STEPS * 4;
         return {chunk * CHUNK_PATCHES + listed[0], chunk * CHUNK_STEPS + listed[1], listed[2] * SIZE,
                 bool(listed[3] & 1), bool(listed[3] & 2)};

@@ -1,6 +1,9 @@
 // How a tile's lines lie in shared memory, such that the same place in eight lines is in different banks.
 #pragma once
 
+// A right tile may lie in panels, side by side, of lines with this many values of 16 bits.
+constexpr int PANEL_COLUMNS = 64, PANEL_LINE_BYTES = 2 * PANEL_COLUMNS;
+
 template <int PITCH_BYTES> struct Pitched {
     static constexpr int PITCH = PITCH_BYTES;
 

@@ -25,8 +25,9 @@ struct Pipeline {
         return shared_memory<char>() + number % RIGHT_SLOTS * RIGHT_BYTES;
     }
 
-    static INLINE char* patch(const Step& step) {
-        return shared_memory<char>() + RIGHT_SLOTS * RIGHT_BYTES + step.patch % LEFT_SLOTS * LEFT_BYTES;
+    static INLINE char* patch(const Step& step, unsigned number) {
+        const unsigned slot = (IS_SPARSE ? number : step.patch) % LEFT_SLOTS;
+        return shared_memory<char>() + RIGHT_SLOTS * RIGHT_BYTES + slot * LEFT_BYTES;
     }
 
     template <class View> INLINE void start_right(char* tile, unsigned depth) {
@@ -48,7 +49,7 @@ struct Pipeline {
     template <bool MAY_BE_FIRST> INLINE void start(int number) {
         const Step step = job.step(number);
         if (opens_patch<MAY_BE_FIRST>(step))
-            left.start(patch(step), arguments.left, Place<Left>::of_batch(job.batch),
+            left.start(patch(step, number), arguments.left, Place<Left>::of_batch(job.batch),
                        Lines<Left>(job.row_tile),
                        depth_of<Elements<Left>, IS_LEFT_LISTED>(step.patch, LEFT_PLACES));
         start_right<Right>(right_tile(number), step.right_tile);
@@ -56,7 +57,7 @@ struct Pipeline {
 
     template <bool MAY_BE_FIRST> INLINE void finish(int number) {
         const Step step = job.step(number);
-        if (opens_patch<MAY_BE_FIRST>(step)) left.finish(patch(step));
+        if (opens_patch<MAY_BE_FIRST>(step)) left.finish(patch(step, number));
         right.finish(right_tile(number));
     }
 
@@ -95,7 +96,7 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) multiply(const Arguments argu
             Pipeline::wait<0>();
         }
         const Step step = job.step(number);
-        const char* const tap = Pipeline::patch(step) + step.tap;
+        const char* const tap = Pipeline::patch(step, number) + step.tap;
         sums.multiply([&](int i, int byte) { return tap + starts[i] + byte; }, Pipeline::right_tile(number),
                       job.column);
         sums.finish();

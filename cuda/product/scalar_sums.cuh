@@ -40,7 +40,7 @@ template <class T, class Tile> struct ScalarSums {
                 float a[Tile::LEFT_RUN];
                 load<Tile::LEFT_RUN>(a, reinterpret_cast<const T*>(left(row, depth * SIZE)));
                 UNROLL for (int k = 0; k < Tile::LEFT_RUN; k++)
-                    add_multiple(sums[row], a[k], b[k], Tile::LEFT_RUN == 1 && row % 2);
+                    add_multiple(sums[row], a[k], b[k], row % 2);
             }
         }
     }
@@ -69,7 +69,7 @@ template <class T, class Tile> struct ScalarSums {
     static INLINE void add_multiple(float* sums, float factor, const float* values, bool is_backwards) {
         UNROLL for (int i = 0; i < RUNS * RUN; i++) {
             const int j = is_backwards ? RUNS * RUN - 1 - i : i;
-            sums[j] += factor * values[j];
+            add_product(sums[j], factor, values[j]);
         }
     }
 };

@@ -33,15 +33,20 @@ template <class View, int SLOTS, int SLOT_BYTES> struct Ring {
         lap ^= slot == 0;
     }
 
-    INLINE void fill(const TensorMap& map, unsigned batch, unsigned line_tile, unsigned depth_tile) {
-        const Place<View> place =
-            Place<View>::of_batch(batch) + Lines<View>(line_tile).start + Elements<View>(depth_tile).start;
-        int corner[DIMENSIONS];
-        UNROLL for (int i = 0; i < DIMENSIONS; i++)
-            corner[i] = place.at[View::BOX_ORDER[i]];
+    // With BOXES tiles of the view that are neighbours along its lines.
+    template <int BOXES>
+    INLINE void fill(const TensorMap& map, unsigned batch, unsigned line_tile, unsigned element_tile) {
+        const Place<View> line = Place<View>::of_batch(batch) + Lines<View>(line_tile).start;
+        int corners[BOXES][DIMENSIONS];
+        UNROLL for (int box = 0; box < BOXES; box++) {
+            const Place<View> place = line + Elements<View>(element_tile * BOXES + box).start;
+            UNROLL for (int i = 0; i < DIMENSIONS; i++)
+                corners[box][i] = place.at[View::BOX_ORDER[i]];
+        }
         is_free(slot).wait(lap ^ 1);
-        is_full(slot).arrive_expecting(View::BOX_BYTES);
-        copy_box(tiles + slot * SLOT_BYTES, map, corner, is_full(slot));
+        is_full(slot).arrive_expecting(BOXES * View::BOX_BYTES);
+        UNROLL for (int box = 0; box < BOXES; box++)
+            copy_box(tiles + slot * SLOT_BYTES + box * View::BOX_BYTES, map, corners[box], is_full(slot));
         advance();
     }
 
@@ -71,10 +76,14 @@ INLINE void copy_tiles(const Arguments& arguments, LeftRing left, RightRing righ
 #pragma unroll 1
         for (int number = 0; number < job.steps(); number++) {
             const Step step = job.step(number);
-            if (threadIdx.x == 0)
-                right.fill(arguments.right, job.batch, job.column_tile, step.right_tile);
-            else if (step.opens_patch)
-                left.fill(arguments.left, job.batch, job.row_tile, step.patch);
+            constexpr int PANELS = ceil_div(Tile::COLUMNS, PANEL_COLUMNS);
+            if (threadIdx.x != 0) {
+                if (step.opens_patch) left.fill<1>(arguments.left, job.batch, job.row_tile, step.patch);
+            } else if constexpr (Tile::HAS_PANELS) {
+                right.fill<PANELS>(arguments.right, job.batch, step.right_tile, job.column_tile);
+            } else {
+                right.fill<1>(arguments.right, job.batch, job.column_tile, step.right_tile);
+            }
         }
     });
 }

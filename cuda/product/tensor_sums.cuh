@@ -107,8 +107,12 @@ template <class T, class Tile> struct GroupSums : Fragments<T, Tile> {
     using Base = Fragments<T, Tile>;
 
     template <class Left> INLINE void multiply(Left left, const char* right, int column) {
+        // In either layout a column takes PITCH bytes, if it begins a panel.
         constexpr int PITCH = Base::RightLayout::PITCH;
-        const unsigned long long lines = describe_lines<PITCH>(right + column * PITCH);
+        constexpr int SLICE_STRIDE = Tile::HAS_PANELS ? 16 * PANEL_LINE_BYTES : Base::SLICE_BYTES;
+        const unsigned long long lines =
+            Tile::HAS_PANELS ? describe_lines<PANEL_LINE_BYTES, PANEL_COLUMNS * PITCH>(right + column * PITCH)
+                             : describe_lines<PITCH>(right + column * PITCH);
         UNROLL for (int slice = 0; slice < Base::SLICES; slice++) {
             // A lone slice has no other registers to load into while the one before it runs.
             if (Base::SLICES == 1) wait_for_products<0>();
@@ -116,8 +120,7 @@ template <class T, class Tile> struct GroupSums : Fragments<T, Tile> {
                 Base::load_fragment(a[slice % 2][band], left(band, slice * Base::SLICE_BYTES));
             prepare_products();
             UNROLL for (int band = 0; band < Base::BANDS; band++)
-                start_columns<0>(this->sums[band], a[slice % 2][band],
-                                 lines + slice * Base::SLICE_BYTES / 16);
+                start_columns<0>(this->sums[band], a[slice % 2][band], lines + slice * SLICE_STRIDE / 16);
             group_products();
             wait_for_products<1>();
         }
@@ -140,7 +143,8 @@ template <class T, class Tile> struct GroupSums : Fragments<T, Tile> {
     static INLINE void start_columns(float* sums, const unsigned (&a)[4], unsigned long long lines) {
         constexpr int REST = Tile::WARP_COLUMNS - FIRST;
         constexpr int COLUMNS = REST >= 128 ? 128 : REST >= 64 ? 64 : REST >= 32 ? 32 : 16;
-        start_multiplying<T, COLUMNS>(sums + FIRST / 2, a, lines + FIRST * Base::RightLayout::PITCH / 16);
+        start_multiplying<T, COLUMNS, Tile::HAS_PANELS>(sums + FIRST / 2, a,
+                                                        lines + FIRST * Base::RightLayout::PITCH / 16);
         if constexpr (COLUMNS < REST) start_columns<FIRST + COLUMNS>(sums, a, lines);
     }
 };

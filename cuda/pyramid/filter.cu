@@ -29,13 +29,10 @@ struct Folded {
 INLINE Folded fold(const Tile& tile, const FilterSet<const Parameter>& set) {
     Folded folded = {};
     if (!tile.exists) return folded;
-    const auto filters = set.of(tile.level);
-    const float scale = level_factor(tile.level) * (filters.scale ? widen(filters.scale[tile.filter]) : 1.0f);
-    UNROLL for (int tap = 0; tap < TAPS; tap++) {
-        folded.weights[tap] =
-            scale * widen(filters.weight[tile.filter * TAPS + (IS_ADJOINT ? TAPS - 1 - tap : tap)]);
-    }
-    if (!IS_ADJOINT && filters.bias) folded.bias = scale * widen(filters.bias[tile.filter]);
+    const Scaled<Parameter, IS_ADJOINT> filter(set.of(tile.level), tile.level, tile.filter);
+    UNROLL for (int tap = 0; tap < TAPS; tap++)
+        folded.weights[tap] = filter.weight(tap);
+    folded.bias = filter.bias();
     return folded;
 }
 

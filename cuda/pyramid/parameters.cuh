@@ -19,8 +19,22 @@ template <class T> struct FilterSet {
     }
 };
 
-// Undoes the growth of an analysis and a synthesis that leave out their halves.
-INLINE float level_factor(int level) { return 1.0f / float(1 << 2 * level); }
+// Undoes the growth of an analysis and a synthesis that leave out their halves: it is 4^-level.
+INLINE float level_factor(int level) { return __uint_as_float((127 - 2 * level) << 23); }
+
+// One filter, whose values are read with its scale folded in. The adjoint has the taps flipped, and no bias.
+template <class T, bool IS_FLIPPED> struct Scaled {
+    const T *weights, *bias_or_null;
+    float scale;
+
+    INLINE Scaled(Filters<const T> filters, int level, Offset index)
+        : weights(filters.weight + index * TAPS),
+          bias_or_null(filters.bias && !IS_FLIPPED ? filters.bias + index : nullptr),
+          scale(level_factor(level) * (filters.scale ? widen(filters.scale[index]) : 1.0f)) {}
+
+    INLINE float weight(int tap) const { return scale * widen(weights[IS_FLIPPED ? TAPS - 1 - tap : tap]); }
+    INLINE float bias() const { return bias_or_null ? scale * widen(*bias_or_null) : 0.0f; }
+};
 
 // A filter's sums over one block, as `correlate` leaves them: one for each tap, then the sum of dy.
 constexpr int SUMS = TAPS + 1;

@@ -74,7 +74,8 @@ template <class T, int EVERY_Y, int EVERY_X> struct Synthesis {
                 if (!IS_DIRECT) store<4>(Plain<0>::at(0, patch.slot, patch.y + row, patch.x), pixels[row]);
                 UNROLL for (int column = 0; IS_DIRECT && column < 4; column += RUN)
                     if (y + row < HEIGHT && x + column < WIDTH)
-                        store<RUN>(tensor + corner + row * WIDTH + column, pixels[row] + column);
+                        Packed<T, RUN>::of(pixels[row] + column)
+                            .write_to_tensor(tensor + corner + row * WIDTH + column);
             }
         }
         if constexpr (!IS_DIRECT) {

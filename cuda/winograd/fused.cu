@@ -41,25 +41,39 @@ struct Job {
     INLINE unsigned right_elements(int step) const { return Tile::IS_SCALAR ? column_tile : step; }
 };
 
-// Has the first COUNT threads visit(line, element) of a view's tile, with neighbours as memory runs.
-template <class View, int COUNT, class Visit> INLINE void for_each_entry(Visit visit) {
-    constexpr int LINES = View::Lines::TILE, LENGTH = View::Elements::TILE;
-#pragma unroll 1
-    for (unsigned i = threadIdx.x; i < LINES * LENGTH; i += COUNT)
-        visit(View::IS_ALONG_LINES ? i % LINES : i / LENGTH, View::IS_ALONG_LINES ? i / LINES : i % LENGTH);
-}
+// The entries of a view's tile, numbered as memory runs.
+template <class View> struct Entry {
+    static constexpr int LINES = View::Lines::TILE, LENGTH = View::Elements::TILE, COUNT = LINES * LENGTH;
+    int line, element;
 
+    INLINE explicit Entry(unsigned i)
+        : line(View::IS_ALONG_LINES ? i % LINES : i / LENGTH),
+          element(View::IS_ALONG_LINES ? i / LINES : i % LENGTH) {}
+};
+
+// A loader takes RUN squares at a time, so that it waits for memory less often. Where those are neighbours
+// along a line, in memory too, they move as vectors.
 template <class View, class Matrix, class Layout>
 INLINE void transform_tile(char* first_point, const Value* array, const Job& job, unsigned line_tile,
                            unsigned element_tile) {
-    for_each_entry<View, LOADERS>([&](int line, int element) {
-        const Place<View> corner = job.corner<View>(line_tile, line, element_tile, element);
-        const Square<SIDE> square = transformed<Matrix>(read_square<Matrix::COLUMNS>(array, corner));
-        char* const target = first_point + Layout::at(line, element * SIZE);
-        UNROLL for (int point = 0; point < POINTS; point++)
-            *reinterpret_cast<Value*>(target + point * (LEFT_BYTES + RIGHT_BYTES)) =
-                narrow<Value>(square.at[point / SIDE][point % SIDE]);
-    });
+    constexpr int ENTRIES = Entry<View>::COUNT, RUN = ENTRIES % (2 * LOADERS) == 0 ? 2 : 1;
+    constexpr int WIDTH = View::IS_ALONG_LINES ? 1 : lesser(RUN, View::WIDTH), PARTS = RUN / WIDTH;
+#pragma unroll 1
+    for (unsigned first = threadIdx.x * WIDTH; first < ENTRIES; first += RUN * LOADERS) {
+        Squares<Matrix::COLUMNS, WIDTH> squares[PARTS];
+        UNROLL for (int part = 0; part < PARTS; part++) {
+            const Entry<View> entry(first + part * LOADERS);
+            squares[part].read(array, job.corner<View>(line_tile, entry.line, element_tile, entry.element));
+        }
+        UNROLL for (int part = 0; part < PARTS; part++) {
+            const Entry<View> entry(first + part * LOADERS);
+            char* const target = first_point + Layout::at(entry.line, entry.element * SIZE);
+            squares[part].template transformed_by<Matrix>().for_each_point([&](int y, int x, float* run) {
+                char* const point = target + (y * SIDE + x) * (LEFT_BYTES + RIGHT_BYTES);
+                Packed<Value, WIDTH>::of(run).write(reinterpret_cast<Value*>(point));
+            });
+        }
+    }
 }
 
 // Filters that were transformed beforehand are only copied, a point a warp.
@@ -105,8 +119,8 @@ INLINE void multiply_steps() {
         meet_block();
     }
     UNROLL for (int i = 0; i < WARP_POINTS; i++)
-        sums[i].for_each_run([&](int row, int column, float* run) {
-            store<Sums::RUN>(sum_at(first_point + i, row, column), run);
+        sums[i].template for_each_result<float, Sums::RUN>([&](int row, int column, const auto& run) {
+            run.write(sum_at(first_point + i, row, column));
         });
 }
 
@@ -118,7 +132,9 @@ KERNEL __launch_bounds__(THREADS, 1) convolve(const Arguments arguments) {
         multiply_steps();
     __syncthreads();
 
-    for_each_entry<Target, THREADS>([&](int row, int column) {
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < Entry<Target>::COUNT; i += THREADS) {
+        const auto [row, column] = Entry<Target>(i);
         Square<SIDE> sums;
         UNROLL for (int point = 0; point < POINTS; point++)
             sums.at[point / SIDE][point % SIDE] = *sum_at(point, row, column);
@@ -127,5 +143,5 @@ KERNEL __launch_bounds__(THREADS, 1) convolve(const Arguments arguments) {
             add_bias(square, arguments.bias, job.corner<Bias>(job.row_tile, row, job.column_tile, column));
         write_square(arguments.target, job.corner<Target>(job.row_tile, row, job.column_tile, column),
                      square);
-    });
+    }
 }

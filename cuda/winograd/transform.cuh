@@ -10,9 +10,11 @@ template <int SIDE> struct Square {
 // odd terms, so those are summed apart and with a fixed sign, and the compiler shares both sums.
 template <class Matrix, class Element> INLINE float row_times(int row, Element element) {
     float sums[2] = {-0.0f, -0.0f}, odd_sign = 0;
-    UNROLL for (int column = 0; column < Matrix::COLUMNS; column++) {
+    // Terms that need no product go first, so that each of the others is one multiply-add.
+    UNROLL for (int turn = 0; turn < 2 * Matrix::COLUMNS; turn++) {
+        const int column = turn % Matrix::COLUMNS;
         float factor = Matrix::VALUES[row * Matrix::COLUMNS + column];
-        if (factor == 0) continue;
+        if (factor == 0 || (factor * factor == 1) != (turn == column)) continue;
         if (column % 2) {
             if (odd_sign == 0) odd_sign = factor > 0 ? 1 : -1;
             factor *= odd_sign;
@@ -61,6 +63,42 @@ INLINE void write_square(T* array, Place<View> corner, const Square<SIDE>& squar
         }
     }
 }
+
+// The squares of COUNT neighbouring entries of a line, whose points lie side by side in memory.
+template <int SIDE, int COUNT> struct Squares {
+    Square<SIDE> at[COUNT];
+
+    template <class View, class T> INLINE void read(const T* array, Place<View> corner) {
+        if constexpr (COUNT == 1) {
+            at[0] = read_square<SIDE>(array, corner);
+        } else {
+            UNROLL for (int point = 0; point < SIDE * SIDE; point++) {
+                const Place<View> place = corner.moved(Y, point / SIDE).moved(X, point % SIDE);
+                Packed<T, COUNT> run = {};
+                if (place.is_inside()) run.read(array + place.position());
+                UNROLL for (int i = 0; i < COUNT; i++)
+                    at[i].at[point / SIDE][point % SIDE] = run[i];
+            }
+        }
+    }
+
+    template <class Matrix> INLINE Squares<Matrix::ROWS, COUNT> transformed_by() const {
+        Squares<Matrix::ROWS, COUNT> result;
+        UNROLL for (int i = 0; i < COUNT; i++)
+            result.at[i] = transformed<Matrix>(at[i]);
+        return result;
+    }
+
+    // visit(y, x, values) with each square's value at that point.
+    template <class Visit> INLINE void for_each_point(Visit visit) const {
+        UNROLL for (int point = 0; point < SIDE * SIDE; point++) {
+            float run[COUNT];
+            UNROLL for (int i = 0; i < COUNT; i++)
+                run[i] = at[i].at[point / SIDE][point % SIDE];
+            visit(point / SIDE, point % SIDE, run);
+        }
+    }
+};
 
 template <int SIDE, class View, class T>
 INLINE void add_bias(Square<SIDE>& square, const T* biases, Place<View> place) {

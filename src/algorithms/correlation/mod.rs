@@ -2,6 +2,7 @@
 
 mod bias;
 mod diagram;
+mod padding;
 mod patches;
 mod side;
 mod task;

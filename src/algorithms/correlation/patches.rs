@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::{Correlation, Side};
 use crate::algorithms::Unsupported;
-use crate::algorithms::product::gpu::{self, Core, Cut, Operands, Outline, Tap, Tiling};
+use crate::algorithms::product::gpu::{self, Core, Cut, Operands, Outline, Sparsity, Tap, Tiling};
 use crate::algorithms::product::{Array, CHANNEL, Digits, Gather, OUTER, Style, View, X, Y, order_of};
 use crate::device::Gpu;
 use crate::plan::{PlanBuilder, Unit};
@@ -42,12 +42,15 @@ pub fn plan(
         is_scattered && is_on_tensor_cores && !style.is_one_launch && !is_interleaved(&forms[0]);
     plan.first_that_fits([true, false].into_iter().skip(usize::from(!may_reorder)), |plan, reorders| {
         let array = if reorders { with_channels_last(plan, &name, source)? } else { source };
-        let patches = |form: &Correlation| Patches {
+        let patches = |form: &Correlation, skips_padding: bool| Patches {
             correlation: Correlation { source: Side { array, ..form.source.clone() }, ..form.clone() },
-            is_interleaved: is_interleaved(form),
+            is_interleaved: is_interleaved(form) && !skips_padding,
+            skips_padding,
             boxes: RefCell::default(),
         };
-        gpu::plan(plan, name.clone(), &Vec::from_iter(forms.iter().map(patches)), style, gpu)
+        let sparse = forms.iter().filter(|form| style.may_skip_padding && form.is_worth_skipping_padding());
+        let all = forms.iter().map(|form| patches(form, false)).chain(sparse.map(|form| patches(form, true)));
+        gpu::plan(plan, name.clone(), &Vec::from_iter(all), style, gpu)
     })
 }
 
@@ -70,6 +73,8 @@ struct Patches {
     /// Whether a line of a patch is a column of windows, as in im2win's paper, so that a window is one run.
     /// Otherwise it is one chunk of a pixel's channels, and each tap is a step.
     is_interleaved: bool,
+    /// Whether each tap has a patch of its own, which a box leaves out if it is all padding.
+    skips_padding: bool,
     /// The best for each number of rows.
     boxes: RefCell<HashMap<usize, OutputBox>>,
 }
@@ -109,7 +114,10 @@ impl Phases {
 impl Patches {
     fn phases(&self) -> [Phases; 2] {
         let Correlation { taps, stride, dilation, .. } = &self.correlation;
-        [Phases::new(taps.y, stride.y, dilation.y), Phases::new(taps.x, stride.x, dilation.x)]
+        [0, 1].map(|axis| {
+            let phases = Phases::new(taps.along(axis), stride.along(axis), dilation.along(axis));
+            if self.skips_padding { Phases { count: phases.taps, ..phases } } else { phases }
+        })
     }
 
     /// The rows and columns of one image in the patch under these pixels, of this many values each.
@@ -157,9 +165,14 @@ impl Patches {
         let each_row = if target.array.strides[X] == 1 { 384 / target.array.dtype.bytes() } else { 0 };
         let cost = |of: &OutputBox| {
             let each_image = self.patch_sides(of.pixels, 0).area() + each_row * of.pixels.y;
-            self.tiles(*of) as u128 * (8 * rows + of.images * each_image) as u128
+            let share = self.sparsity(*of).map_or(1.0, |sparsity| sparsity.mean);
+            (share * self.tiles(*of) as f64 * (8 * rows + of.images * each_image) as f64) as u128
         };
         boxes.min_by_key(cost).expect("one pixel is a box")
+    }
+
+    fn sparsity(&self, of: OutputBox) -> Option<Sparsity> {
+        self.skips_padding.then(|| self.correlation.sparsity(of.pixels))
     }
 
     /// A column of windows is padded until each window begins a vector.
@@ -249,6 +262,7 @@ impl Operands for Patches {
             fewest_patch_steps: (taps.y / y.count) * (taps.x / x.count),
             patch: [of.images * self.patch_sides(of.pixels, 0).area(), tiling.depth],
             patch_pitch: tiling.left_pitch(tiling.depth, source.array.dtype.bytes()),
+            sparsity: self.sparsity(of),
         };
         if !self.is_interleaved {
             return Some(outline);
@@ -278,6 +292,10 @@ impl Operands for Patches {
             product: correlation.product_of(left, right_depth, rows),
             starts: Digits::join(&starts.map(|(count, step)| Digits::stepping(OUTER, count, step as i64))),
             schedule,
+            taken: match self.skips_padding {
+                true => correlation.needed_taps(source.outer.tiles(of.images), of.pixels),
+                false => Vec::new(),
+            },
         }
     }
 }

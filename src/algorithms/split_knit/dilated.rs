@@ -7,8 +7,12 @@ use crate::algorithms::product::{Digits, Gather, X, Y};
 use crate::plan::PlanBuilder;
 use crate::tensor::{Pair, gcd};
 
-pub fn forms(whole: &Correlation) -> Vec<Correlation> {
-    [phases_as_images(whole)].into_iter().chain(phases_as_pixels(whole)).collect()
+/// In the layer as it stands, a box of outputs has one pixel of each of several phases. That pays on a GPU
+/// where the phases are small, so that many of such a box's taps meet only padding.
+pub fn forms(whole: &Correlation, is_on_gpu: bool) -> Vec<Correlation> {
+    let side_by_side = (is_on_gpu && whole.dilation != Pair::ONE && whole.is_worth_skipping_padding())
+        .then(|| whole.clone());
+    [Some(phases_as_images(whole)), phases_as_pixels(whole), side_by_side].into_iter().flatten().collect()
 }
 
 pub fn period(whole: &Correlation) -> Pair {

@@ -51,8 +51,12 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
         };
         convolve_then_knit(plan, task, phases)?;
     } else {
-        let forms = if is_transposed { transposed::forms(task) } else { dilated::forms(&whole) };
-        correlation::plan_best(plan, name, &forms, Style { is_one_launch: true, ..Style::DEFAULT })?;
+        let forms = match is_transposed {
+            true => transposed::forms(task),
+            false => dilated::forms(&whole, plan.device.gpu().is_some()),
+        };
+        let style = Style { is_one_launch: true, may_skip_padding: true, ..Style::DEFAULT };
+        correlation::plan_best(plan, name, &forms, style)?;
     }
     plan.draw(diagram(plan, task, knits_apart));
     Ok(())

@@ -4,14 +4,19 @@
 use crate::algorithms::correlation::{Correlation, Side, Task};
 use crate::algorithms::product::{Digits, X, Y};
 use crate::problem::Conv;
-use crate::tensor::{Pair, gcd};
+use crate::tensor::{Layout, Pair, gcd};
 
 /// Phases that are batches each begin where their outputs do. As further columns they share their source,
 /// which pays with few channels, but may compute a row and a column too many.
 pub fn forms(task: &Task) -> Vec<Correlation> {
     let (mut shared, [_, filter, target]) = split(task, false);
-    shared.filter.outer = Digits::join([&filter, &shared.filter.outer]);
-    shared.target.inner = Digits::join([&target, &shared.target.inner]);
+    // The columns run as the target's memory does.
+    let columns = |phases: &Digits, channels: &Digits| match task.layout {
+        Layout::Nhwc => Digits::join([phases, channels]),
+        Layout::Nchw => Digits::join([channels, phases]),
+    };
+    shared.filter.outer = columns(&filter, &shared.filter.outer);
+    shared.target.inner = columns(&target, &shared.target.inner);
     vec![shared, phases_as_batches(task)]
 }
 

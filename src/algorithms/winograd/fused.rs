@@ -131,7 +131,7 @@ impl Block {
         let result = |view: &View| Tiles::new(view, [tiling.rows, tiling.columns]).constants();
         let constants = constants!(
             Value = left.array.dtype,
-            Tile = tiling.constants(false),
+            Tile = tiling.constants(false, false),
             LeftMatrix = whole.left.constants(),
             RightMatrix = whole.right.constants(),
             TargetMatrix = whole.target.constants(),

@@ -16,6 +16,8 @@ template <class T> INLINE unsigned narrow_pair(float low, float high) {
     return narrow_one(low) | unsigned(narrow_one(high)) << 16;
 }
 
+INLINE void add_product(float& sum, float a, float b) { sum += a * b; }
+
 template <class T> INLINE T exchange_with_lane(T value, int mask) {
     return shim::offer(value)[threadIdx.x % shim::LANES ^ mask];
 }
@@ -23,6 +25,11 @@ template <class T> INLINE T exchange_with_lane(T value, int mask) {
 INLINE int warp_number() { return threadIdx.x / shim::LANES; }
 
 INLINE void meet_block() { __syncthreads(); }
+
+template <int WORDS> INLINE void write_whole(void* target, const unsigned (&words)[WORDS]) {
+    if (reinterpret_cast<size_t>(target) % sizeof(words)) shim::fail("a vector is not aligned");
+    std::memcpy(target, words, sizeof(words));
+}
 
 template <class T> INLINE T* shared_memory() { return reinterpret_cast<T*>(shim::shared); }
 

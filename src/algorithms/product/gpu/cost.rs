@@ -2,7 +2,7 @@
 //! fitted to about 900 variants timed on one.
 
 use super::variant::Variant;
-use super::{Core, Outline};
+use super::{Core, Outline, sparse};
 use crate::device::{Gpu, SCHEDULERS, WARP};
 
 /// Of one multiprocessor, in bytes a cycle.
@@ -15,8 +15,9 @@ const COPY_LATENCY: f64 = 770.0;
 
 /// `widths` are the values that one instruction copies of the left and of the right.
 pub fn cycles(variant: &Variant, widths: [usize; 2], gpu: Gpu) -> f64 {
-    let Outline { tiling, patch, chunk_steps, .. } = variant.outline;
-    let (step, steps) = (Step::of(variant, widths), (variant.split_chunks * chunk_steps) as f64);
+    let Outline { tiling, patch, chunk_steps, sparsity, .. } = variant.outline;
+    let share = sparsity.map_or(1.0, |sparsity| sparse::busiest_share(sparsity, variant.jobs(), gpu));
+    let (step, steps) = (Step::of(variant, widths), share * (variant.split_chunks * chunk_steps) as f64);
     let storing = 0.2 * (tiling.rows * tiling.columns) as f64 + 27.0 * tiling.warps() as f64;
     let first_copies = (patch[0] * patch[1]) as f64 / (widths[0] * variant.threads()) as f64;
     // The TMA fetches for the next job in the meantime.

@@ -1,29 +1,40 @@
 //! The launch of `pipelined.cu` or `streamed.cu` for one variant.
 
 use super::variant::Variant;
-use super::{Core, Cut, Outline, Style, Tap, Tiles, as_read};
+use super::{Core, Cut, Outline, Style, Tap, Tiles, Tiling, as_read, sparse};
 use crate::algorithms::product::{Array, Digits, Product, View};
 use crate::device::Gpu;
-use crate::plan::{Constant, Constants, Kernel, Launch, constants};
+use crate::plan::{Constant, Constants, Kernel, Launch, TensorMap, constants};
 
 const OPENS_PATCH: usize = 1;
 const CLOSES_PATCH: usize = 2;
+/// A line of the widest swizzle, in values of 16 bits.
+const PANEL_COLUMNS: usize = 64;
 
 pub fn launch(variant: &Variant, cut: &Cut, style: Style, gpu: Gpu) -> Launch {
     let (tiling, Product { left, right, bias, target }) = (variant.outline.tiling, &cut.product);
-    let mut constants = job_constants(variant, cut, style);
+    let boxes = right_boxes(right, &tiling).filter(|_| tiling.core == Core::Tma);
+    let has_panels = boxes.as_ref().is_some_and(|boxes| boxes.are_panels);
+    let mut constants = constants!(Tile = tiling.constants(style.is_zigzag, has_panels));
+    constants.extend(job_constants(variant, cut, gpu));
     let mut arguments = vec![bias.as_ref().map(|bias| bias.array.buffer), Some(target.array.buffer)];
-    let factors = [variant.outline.patches(left), Tiles::new(right, [tiling.columns, tiling.depth])];
-    let (file, blocks, tensor_maps) = if tiling.core == Core::Tma {
-        let [left, right] =
-            factors.map(|tiles| tiles.as_boxes().expect("the variant was chosen for its boxes"));
-        constants.extend(constants!(Left = left.1, Right = right.1, JOBS = variant.jobs()));
-        // No block has more jobs than it must.
+    let (patches, is_sparse) = (variant.outline.patches(left), variant.outline.sparsity.is_some());
+    let (file, blocks, tensor_maps) = if let Some(right) = boxes {
+        let left = patches.as_boxes().expect("the variant was chosen for its boxes");
+        constants.extend(constants!(Left = left.1, Right = right.constants, JOBS = variant.jobs()));
+        // Where jobs are alike, no block has more of them than it must.
         let rounds = variant.jobs().div_ceil(gpu.multiprocessors);
-        ("product/streamed.cu", variant.jobs().div_ceil(rounds), vec![left.0, right.0])
+        let blocks =
+            if is_sparse { variant.jobs().min(gpu.multiprocessors) } else { variant.jobs().div_ceil(rounds) };
+        (
+            if has_panels { "product/panelled.cu" } else { "product/streamed.cu" },
+            blocks,
+            vec![left.0, right.map],
+        )
     } else {
         arguments.splice(0..0, [left, right].map(|view| Some(view.array.buffer)));
-        let lists = style.has_offset_tables && tiling.core == Core::Mma;
+        let factors = [patches, Tiles::new(right, [tiling.columns, tiling.depth])];
+        let lists = style.has_offset_tables && tiling.core == Core::Mma && !is_sparse;
         let [left_table, right_table] = factors.each_ref().map(|tiles| tiles.table().filter(|_| lists));
         let [left, right] = factors;
         constants.extend(constants!(
@@ -49,8 +60,26 @@ pub fn launch(variant: &Variant, cut: &Cut, style: Style, gpu: Gpu) -> Launch {
     }
 }
 
+pub struct RightBoxes {
+    map: TensorMap,
+    constants: Constants,
+    are_panels: bool,
+}
+
+/// How the TMA can copy the right factor's tiles: each as one box if its depth runs as memory does, or else
+/// in panels of columns, which wgmma transposes for types of 16 bits.
+pub fn right_boxes(right: &View, tiling: &Tiling) -> Option<RightBoxes> {
+    let boxes = |tiles: Tiles, are_panels| {
+        tiles.as_boxes().map(|(map, constants)| RightBoxes { map, constants, are_panels })
+    };
+    let may_transpose = right.array.dtype.bytes() == 2 && tiling.warp_columns.is_multiple_of(PANEL_COLUMNS);
+    boxes(Tiles::new(right, [tiling.columns, tiling.depth]), false).or_else(|| {
+        may_transpose.then(|| boxes(Tiles::new(right, [PANEL_COLUMNS, tiling.depth]).transposed(), true))?
+    })
+}
+
 /// What `job.cuh` needs.
-fn job_constants(variant: &Variant, cut: &Cut, style: Style) -> Constants {
+fn job_constants(variant: &Variant, cut: &Cut, gpu: Gpu) -> Constants {
     let (outline, Product { left, bias, target, .. }) = (variant.outline, &cut.product);
     let (Outline { tiling, .. }, [left_bytes, right_bytes]) = (outline, variant.slot_bytes());
     let result = |view: &View| Tiles::new(view, [tiling.rows, tiling.columns]).constants();
@@ -59,7 +88,6 @@ fn job_constants(variant: &Variant, cut: &Cut, style: Style) -> Constants {
     constants!(
         Value = left.array.dtype,
         Result = target.array.dtype,
-        Tile = tiling.constants(style.is_zigzag),
         Starts = Tiles::new(&starts, [tiling.rows, 1]).constants(),
         Target = result(target),
         Bias = result(bias.as_ref().unwrap_or(target)),
@@ -72,6 +100,9 @@ fn job_constants(variant: &Variant, cut: &Cut, style: Style) -> Constants {
         CHUNK_PATCHES = outline.chunk_patches,
         CHUNK_STEPS = outline.chunk_steps,
         SCHEDULE = schedule(&cut.schedule),
+        IS_SPARSE = outline.sparsity.is_some(),
+        SPARSE_JOBS =
+            outline.sparsity.map_or(Constant::Table(Vec::new()), |_| sparse::jobs(variant, &cut.taken, gpu)),
         LEFT_SLOTS = variant.left_slots,
         LEFT_BYTES = left_bytes,
         LEFT_PITCH = outline.patch_pitch,

@@ -4,12 +4,13 @@ mod cost;
 mod grid;
 mod launch;
 mod operands;
+mod sparse;
 mod tiles;
 mod tiling;
 mod variant;
 
 pub use grid::Grid;
-pub use operands::{Cut, Operands, Outline, Tap};
+pub use operands::{Cut, Operands, Outline, Sparsity, Tap};
 pub use tiles::Tiles;
 pub use tiling::{Core, TUNING, Tiling};
 
@@ -35,8 +36,10 @@ pub struct Style {
     pub is_double_buffered: bool,
     /// Whether the right factor may first be copied into the order that the kernel reads fastest.
     pub may_pack: bool,
-    /// Whether that copy is all that may have a step and a workspace of its own.
+    /// Whether that copy is all that may have a step and a workspace of its own, unless a split is asked for.
     pub is_one_launch: bool,
+    /// Whether a tile may leave out the taps that meet only padding.
+    pub may_skip_padding: bool,
     /// The most workspace to take for that copy, and for split sums.
     pub spare_bytes: u64,
 }
@@ -50,6 +53,7 @@ impl Style {
         is_double_buffered: true,
         may_pack: true,
         is_one_launch: false,
+        may_skip_padding: false,
         spare_bytes: u64::MAX,
     };
 }
@@ -115,12 +119,13 @@ fn choose(
         may_pack && right_width < vector && (core != Core::Fma || left.access().elements >= right_values / 2);
     let widths = [left.width(), if packs { vector } else { right_width }];
 
-    let spare_bytes = if style.is_one_launch { 0 } else { style.spare_bytes };
+    let may_split = !style.is_one_launch || plan.options.number(&tiling::SPLIT).is_some();
+    let spare_bytes = if may_split { style.spare_bytes } else { 0 };
     let variants = whole.into_iter().flat_map(|variant| splits_of(variant, plan, gpu));
     let mut ranked: Vec<(f64, Variant)> = Vec::new();
-    for variant in variants
-        .filter(|variant| variant.partial_bytes() <= spare_bytes && i32::try_from(variant.jobs()).is_ok())
-    {
+    for variant in variants.filter(|variant| {
+        variant.partial_bytes() <= spare_bytes && variant.jobs() <= variant.outline.most_jobs()
+    }) {
         let cycles = cost::cycles(&variant, widths, gpu);
         ranked.insert(ranked.partition_point(|(other, _)| *other <= cycles), (cycles, variant));
         ranked.truncate(FINALISTS);
@@ -131,7 +136,7 @@ fn choose(
         let packs = match core {
             Core::Tma => {
                 variant.outline.patches(&cut.product.left).as_boxes()?;
-                Tiles::new(&cut.product.right, [tiling.columns, tiling.depth]).as_boxes().is_none()
+                launch::right_boxes(&cut.product.right, &tiling).is_none()
             }
             _ => packs,
         };
@@ -201,8 +206,12 @@ fn add_steps(
             target: std::mem::replace(&mut cut.product.target, partial),
         }
     });
-    let Outline { chunks, chunk_steps, .. } = variant.outline;
-    let sides = [variant.outline.tiles(), chunks * chunk_steps, tiling.rows * tiling.columns * tiling.depth];
+    let Outline { chunks, chunk_steps, column_tiles, sparsity, .. } = variant.outline;
+    let [tiles, steps] = match sparsity {
+        Some(_) => [column_tiles, cut.taken.iter().map(|taken| taken.count_ones() as usize).sum()],
+        None => [variant.outline.tiles(), chunk_steps],
+    };
+    let sides = [tiles, chunks * steps, tiling.rows * tiling.columns * tiling.depth];
     let action = Action::Launch(launch::launch(&variant, &cut, style, gpu));
     let step = cut.product.step(name.to_owned(), tiling.core.unit(dtype, gpu), action);
     plan.push(Step {

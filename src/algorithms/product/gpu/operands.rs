@@ -1,6 +1,6 @@
 //! What an algorithm supplies to the product kernels: its loads and stores, cut to fit a tiling.
 
-use super::{Tiles, Tiling};
+use super::{Tiles, Tiling, sparse};
 use crate::algorithms::product::{Digits, OUTER, Product, View};
 
 pub trait Operands {
@@ -26,6 +26,15 @@ pub struct Outline {
     /// A patch's lines, their length, and the bytes between them.
     pub patch: [usize; 2],
     pub patch_pitch: usize,
+    /// If each step has a patch of its own, and tiles leave out those that are all padding.
+    pub sparsity: Option<Sparsity>,
+}
+
+/// The shares of a chunk's steps that the tiles take.
+#[derive(Clone, Copy, Debug)]
+pub struct Sparsity {
+    pub mean: f64,
+    pub most: f64,
 }
 
 pub struct Cut {
@@ -35,6 +44,8 @@ pub struct Cut {
     pub starts: Digits,
     /// One chunk's steps, with those of each patch together.
     pub schedule: Vec<Tap>,
+    /// With sparsity: for each tile of rows in each batch, a bit for each step that it takes.
+    pub taken: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,14 +62,19 @@ impl Outline {
         (self.batches * self.row_tiles).saturating_mul(self.column_tiles)
     }
 
+    pub fn most_jobs(&self) -> usize {
+        if self.sparsity.is_some() { sparse::MOST_JOBS } else { i32::MAX as usize }
+    }
+
     /// Where single values of the left are known to be aligned, the compiler reads vectors anyway, and worse.
     pub fn is_sensible(&self) -> bool {
-        self.tiling.left_run > 1 || self.fewest_patch_steps > 1 || !self.patch_pitch.is_multiple_of(16)
+        (self.tiling.left_run > 1 || self.fewest_patch_steps > 1 || !self.patch_pitch.is_multiple_of(16))
+            && self.tiles() <= self.most_jobs()
     }
 
     pub fn patches(&self, left: &View) -> Tiles {
         Tiles {
-            is_reused: self.chunk_steps > 1 || self.patch[0] > self.tiling.rows,
+            is_reused: (self.chunk_steps > 1 && self.sparsity.is_none()) || self.patch[0] > self.tiling.rows,
             ..Tiles::new(left, self.patch)
         }
     }
@@ -79,6 +95,7 @@ impl Operands for Product {
             fewest_patch_steps: 1,
             patch: [tiling.rows, tiling.depth],
             patch_pitch: tiling.left_pitch(tiling.depth, self.left.array.dtype.bytes()),
+            sparsity: None,
         })
     }
 
@@ -88,6 +105,7 @@ impl Operands for Product {
             product: self.clone(),
             starts: Digits::stepping(OUTER, outline.tiling.rows, pitch as i64),
             schedule: vec![Tap { patch: 0, right_tile: 0, offset: 0 }],
+            taken: Vec::new(),
         }
     }
 }

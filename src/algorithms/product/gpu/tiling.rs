@@ -170,7 +170,7 @@ impl Tiling {
         if self.core == Core::Tma { length * size } else { (length * size).next_multiple_of(16) | 16 }
     }
 
-    pub fn constants(&self, is_zigzag: bool) -> Constants {
+    pub fn constants(&self, is_zigzag: bool, has_panels: bool) -> Constants {
         constants!(
             ROWS = self.rows,
             COLUMNS = self.columns,
@@ -182,6 +182,7 @@ impl Tiling {
             IS_SCALAR = self.core == Core::Fma,
             IS_BY_GROUPS = self.core.is_by_groups(),
             IS_ZIGZAG = is_zigzag && self.core == Core::Mma,
+            HAS_PANELS = has_panels,
         )
     }
 }

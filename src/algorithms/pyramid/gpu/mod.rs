@@ -3,6 +3,7 @@
 
 mod choice;
 mod cost;
+mod small;
 mod storage;
 mod tiling;
 
@@ -48,7 +49,13 @@ impl Steps<'_, '_> {
         source: BufferId,
         target: BufferId,
     ) -> Result<(), Unsupported> {
-        let tiling = self.tile(direction, source, Output::Planes)?;
+        let work = self.work(direction, source, Output::Planes);
+        let is_pinned = TUNING.iter().any(|spec| self.plan.options.get(spec) != "auto");
+        if !is_pinned && small::suits(&work, self.gpu) {
+            self.launch_small(&work, direction, [source, target]);
+            return Ok(());
+        }
+        let tiling = self.tile(work)?;
         self.pyramid.draw_regions(self.plan, "block", tiling.block.region, tiling.block.margin(&tiling.work));
         let mut deep = None;
         if let Some(deep_pyramid) = self.left_over(&tiling) {
@@ -67,7 +74,7 @@ impl Steps<'_, '_> {
         source: BufferId,
         targets: BandTargets,
     ) -> Result<(), Unsupported> {
-        let tiling = self.tile(direction, source, Output::Bands)?;
+        let tiling = self.tile(self.work(direction, source, Output::Bands))?;
         let buffers = FilterBuffers { source, target: targets.bands, low: targets.low, deep: None };
         self.launch_filter(&tiling, direction, buffers);
         Ok(())
@@ -78,7 +85,7 @@ impl Steps<'_, '_> {
         sources: [BufferId; 2],
         gradients: &FilterSet,
     ) -> Result<(), Unsupported> {
-        let tiling = self.tile(Direction::Forward, sources[0], Output::Sums)?;
+        let tiling = self.tile(self.work(Direction::Forward, sources[0], Output::Sums))?;
         let deep = self.left_over(&tiling).map(|pyramid| (pyramid, self.deep_buffers(["LL2", "LL2 of dy"])));
         let lows = deep.as_ref().map_or([None; 2], |(_, lows)| lows.map(Some));
         let sums = self.plan.workspace("partial sums", DType::F32, tiling.splits * tiling.work.sums());
@@ -99,12 +106,16 @@ impl Steps<'_, '_> {
         pyramid.filter_gradients(self.plan, &name, input, output_grad, &gradients.below(SHALLOW_LEVELS))
     }
 
-    /// Tiles all the levels, or only the shallow ones where that is faster or all that fits.
-    fn tile(&self, direction: Direction, source: BufferId, output: Output) -> Result<Tiling, Unsupported> {
+    fn work(&self, direction: Direction, source: BufferId, output: Output) -> Work {
         let Pyramid { shape, k, stride, ref filters, .. } = *self.pyramid;
         let (dtype, levels) = (self.plan.buffer(source).dtype, filters.levels.len());
         let before = self.pyramid.reach_before(direction);
-        let work = Work { shape, dtype, k, before, stride, has_base: filters.base.is_some(), levels, output };
+        Work { shape, dtype, k, before, stride, has_base: filters.base.is_some(), levels, output }
+    }
+
+    /// Tiles all the levels, or only the shallow ones where that is faster or all that fits.
+    fn tile(&self, work: Work) -> Result<Tiling, Unsupported> {
+        let Work { k, levels, .. } = work;
         let choose = |levels| choice::choose(Work { levels, ..work }, self.gpu, self.plan.options);
         let shallow = if levels > SHALLOW_LEVELS { choose(SHALLOW_LEVELS) } else { None };
         let tiling = match (choose(levels), shallow) {
@@ -177,6 +188,17 @@ impl Steps<'_, '_> {
         let writes: Vec<BufferId> = [target].into_iter().chain(low).collect();
         let launch = tiling.launch(kernel, arguments);
         self.plan.step(self.name, &reads, &writes, tiling.flops(), Action::Launch(launch));
+    }
+
+    fn launch_small(&mut self, work: &Work, direction: Direction, [source, target]: [BufferId; 2]) {
+        self.pyramid.draw_regions(self.plan, "thread", work.shape.plane(), Pair::both(0));
+        let filters = &self.pyramid.filters;
+        let constants =
+            constants!(Parameter = self.plan.problem.dtype, IS_ADJOINT = direction == Direction::Adjoint);
+        let launch =
+            small::launch(work, constants, [vec![Some(source), Some(target)], pointers(filters)].concat());
+        let reads = [vec![source], filters.buffers()].concat();
+        self.plan.step(self.name, &reads, &[target], small::flops(work), Action::Launch(launch));
     }
 
     fn finish(&mut self, tiling: &Tiling, sums: BufferId, gradients: &FilterSet) {

@@ -77,6 +77,22 @@ impl Work {
         self.shape.c * (usize::from(self.has_base) + 4 * self.levels) * (self.k * self.k + 1)
     }
 
+    pub fn constants(&self) -> Constants {
+        constants!(
+            Value = self.dtype,
+            IMAGES = self.shape.n,
+            CHANNELS = self.shape.c,
+            HEIGHT = self.shape.h,
+            WIDTH = self.shape.w,
+            K = self.k,
+            BEFORE = self.before,
+            STRIDE_Y = self.stride.y,
+            STRIDE_X = self.stride.x,
+            HAS_BASE = self.has_base,
+            LEVELS = self.levels,
+        )
+    }
+
     /// How many of a neighbouring region's values a level needs, in whole patches.
     fn kept(&self, level: usize) -> usize {
         let reach = self.before.max(self.k - 1 - self.before);
@@ -195,7 +211,7 @@ impl Tiling {
     }
 
     pub fn launch(&self, mut kernel: Kernel, arguments: Vec<Option<BufferId>>) -> Launch {
-        kernel.constants.extend(self.constants());
+        kernel.constants.extend([self.work.constants(), self.constants()].concat());
         Launch {
             kernel,
             blocks: self.block.channel_groups(&self.work) * self.splits,
@@ -212,18 +228,7 @@ impl Tiling {
         let each =
             |planes: &[Planes], field: fn(&Planes) -> usize| planes.iter().map(field).collect::<Vec<_>>();
         constants!(
-            Value = work.dtype,
-            IMAGES = work.shape.n,
-            CHANNELS = work.shape.c,
-            HEIGHT = work.shape.h,
-            WIDTH = work.shape.w,
-            K = work.k,
             PLANNED_COLUMNS = TILE_COLUMNS,
-            BEFORE = work.before,
-            STRIDE_Y = work.stride.y,
-            STRIDE_X = work.stride.x,
-            HAS_BASE = work.has_base,
-            LEVELS = work.levels,
             THREADS = block.threads(work),
             RESIDENT_BLOCKS = self.resident_blocks,
             SPLITS = self.splits,
