@@ -33,6 +33,8 @@ constexpr int widest_divisor(Offset count, int limit) {
     return count % limit == 0 ? limit : widest_divisor(count, limit / 2);
 }
 
+constexpr int power_of_two_within(int limit) { return limit < 2 ? 1 : 2 * power_of_two_within(limit / 2); }
+
 // Calls body(Index<i>{}) for i in [FIRST, END), so that the body can use i as a constant.
 template <int I> struct Index {
     static constexpr int value = I;

@@ -42,15 +42,6 @@ template <class T> INLINE unsigned narrow_pair(float low, float high) {
 #endif
 }
 
-// sum += a * b, left in the sum's register. Registers are in two banks, and a product that reads one bank
-// twice takes twice as long. The compiler picks banks well only for sums that stay put, as they must under a
-// condition that it cannot decide.
-INLINE void add_product(float& sum, float a, float b) {
-    asm volatile("{ .reg .pred always; setp.ne.u32 always, %3, 0; @always fma.rn.f32 %0, %1, %2, %0; }"
-                 : "+f"(sum)
-                 : "f"(a), "f"(b), "r"(gridDim.y));
-}
-
 // The value of the lane whose number differs from this one's in the bits of `mask`. The whole warp calls it.
 template <class T> INLINE T exchange_with_lane(T value, int mask) {
     return __shfl_xor_sync(~0u, value, mask);

@@ -16,6 +16,8 @@ constexpr int SIZE = sizeof(Value);
 struct Step {
     // Both count from the start of the whole depth.
     unsigned patch, right_tile;
+    // Goes up by one with each patch that the job takes.
+    unsigned patch_turn;
     // From each window's start to this step's values, in bytes.
     int tap;
     bool opens_patch, closes_patch;
@@ -40,27 +42,10 @@ struct Job {
         column_tile = number % COLUMN_TILES;
     }
 
-    INLINE unsigned chunk_steps() const { return IS_SPARSE ? __popc(taken) : CHUNK_STEPS; }
-
     INLINE int steps() const {
         const int chunks =
             CHUNKS % SPLIT_CHUNKS == 0 ? SPLIT_CHUNKS : lesser(SPLIT_CHUNKS, CHUNKS - split * SPLIT_CHUNKS);
-        return chunks * chunk_steps();
-    }
-
-    INLINE Step step(unsigned number) const {
-        const unsigned chunk = split * SPLIT_CHUNKS + number / chunk_steps();
-        if (CHUNK_STEPS == 1) return {chunk, chunk, 0, true, true};
-        if (IS_SPARSE) {
-            unsigned ahead = taken;
-#pragma unroll 1
-            for (unsigned passed = number % chunk_steps(); passed > 0; passed--) ahead &= ahead - 1;
-            const unsigned tile = chunk * CHUNK_STEPS + __ffs(ahead) - 1;
-            return {tile, tile, 0, true, true};
-        }
-        const int* const listed = SCHEDULE + number % CHUNK_STEPS * 4;
-        return {chunk * CHUNK_PATCHES + listed[0], chunk * CHUNK_STEPS + listed[1], listed[2] * SIZE,
-                bool(listed[3] & 1), bool(listed[3] & 2)};
+        return chunks * (IS_SPARSE ? __popc(taken) : CHUNK_STEPS);
     }
 
     // Where in a patch each row that this lane reads begins, in bytes.
@@ -91,5 +76,29 @@ struct Job {
         sums.for_each_result<Result, Target::WIDTH>([&](int down, int across, const auto& run) {
             write_run(target, matrix + lines[row + down], elements, column + across, run);
         });
+    }
+};
+
+// A job's steps, one after the other.
+struct Steps {
+    const Job& job;
+    unsigned count = 0;
+    // With IS_SPARSE: the chunks that are done, and the steps that are left of the next.
+    unsigned chunks = 0, ahead = job.taken;
+
+    INLINE Step next() {
+        const unsigned number = count++;
+        const unsigned chunk = job.split * SPLIT_CHUNKS + (IS_SPARSE ? chunks : number / CHUNK_STEPS);
+        if (IS_SPARSE) {
+            const unsigned tile = chunk * CHUNK_STEPS + __ffs(ahead) - 1;
+            ahead &= ahead - 1;
+            if (ahead == 0) chunks++, ahead = job.taken;
+            return {tile, tile, number, 0, true, true};
+        }
+        if (CHUNK_STEPS == 1) return {chunk, chunk, chunk, 0, true, true};
+        const int* const listed = SCHEDULE + number % CHUNK_STEPS * 4;
+        const unsigned patch = chunk * CHUNK_PATCHES + listed[0];
+        return {patch, chunk * CHUNK_STEPS + listed[1], patch, listed[2] * SIZE, bool(listed[3] & 1),
+                bool(listed[3] & 2)};
     }
 };

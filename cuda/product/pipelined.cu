@@ -20,14 +20,14 @@ struct Pipeline {
     const Job& job;
     TileCopy<Left, Value, Pitched<LEFT_PITCH>, THREADS, IS_ASYNC> left;
     TileCopy<Right, Value, Sums::RightLayout, THREADS, IS_ASYNC> right;
+    Steps to_start = {job}, to_finish = {job};
 
     static INLINE char* right_tile(unsigned number) {
         return shared_memory<char>() + number % RIGHT_SLOTS * RIGHT_BYTES;
     }
 
-    static INLINE char* patch(const Step& step, unsigned number) {
-        const unsigned slot = (IS_SPARSE ? number : step.patch) % LEFT_SLOTS;
-        return shared_memory<char>() + RIGHT_SLOTS * RIGHT_BYTES + slot * LEFT_BYTES;
+    static INLINE char* patch(const Step& step) {
+        return shared_memory<char>() + RIGHT_SLOTS * RIGHT_BYTES + step.patch_turn % LEFT_SLOTS * LEFT_BYTES;
     }
 
     template <class View> INLINE void start_right(char* tile, unsigned depth) {
@@ -47,17 +47,17 @@ struct Pipeline {
     }
 
     template <bool MAY_BE_FIRST> INLINE void start(int number) {
-        const Step step = job.step(number);
+        const Step step = to_start.next();
         if (opens_patch<MAY_BE_FIRST>(step))
-            left.start(patch(step, number), arguments.left, Place<Left>::of_batch(job.batch),
+            left.start(patch(step), arguments.left, Place<Left>::of_batch(job.batch),
                        Lines<Left>(job.row_tile),
                        depth_of<Elements<Left>, IS_LEFT_LISTED>(step.patch, LEFT_PLACES));
         start_right<Right>(right_tile(number), step.right_tile);
     }
 
     template <bool MAY_BE_FIRST> INLINE void finish(int number) {
-        const Step step = job.step(number);
-        if (opens_patch<MAY_BE_FIRST>(step)) left.finish(patch(step, number));
+        const Step step = to_finish.next();
+        if (opens_patch<MAY_BE_FIRST>(step)) left.finish(patch(step));
         right.finish(right_tile(number));
     }
 
@@ -83,6 +83,7 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) multiply(const Arguments argu
     job.find_windows(starts);
     Sums sums;
     job.begin(sums, arguments.bias);
+    Steps to_multiply = {job};
 
 #pragma unroll 1
     for (int number = 0; number < steps; number++) {
@@ -95,8 +96,8 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) multiply(const Arguments argu
             pipeline.finish<true>(number);
             Pipeline::wait<0>();
         }
-        const Step step = job.step(number);
-        const char* const tap = Pipeline::patch(step, number) + step.tap;
+        const Step step = to_multiply.next();
+        const char* const tap = Pipeline::patch(step) + step.tap;
         sums.multiply([&](int i, int byte) { return tap + starts[i] + byte; }, Pipeline::right_tile(number),
                       job.column);
         sums.finish();

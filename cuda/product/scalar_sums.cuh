@@ -3,7 +3,8 @@
 #pragma once
 #include "product/layout.cuh"
 
-template <class T, class Tile> struct ScalarSums {
+// Its loop is unrolled to at most PRODUCTS products.
+template <class T, class Tile, int PRODUCTS> struct ScalarSums {
     static constexpr int SIZE = sizeof(T), RUN = 4;
     static constexpr int ACROSS = Tile::LANES_ACROSS, DOWN = WARP / ACROSS;
     static constexpr int ROWS = Tile::WARP_ROWS / DOWN, RUNS = Tile::WARP_COLUMNS / ACROSS / RUN;
@@ -26,8 +27,8 @@ template <class T, class Tile> struct ScalarSums {
     // left(i, byte) points into the i-th row read. The warp's columns begin at `column` of `right`.
     template <class Left> INLINE void multiply(Left left, const char* right, int column) {
         right += (column + lane_column()) * SIZE;
-        // Unrolled further, the loop would outgrow the instruction cache.
-        constexpr int PRODUCTS = 1024, UNROLLED = greater(PRODUCTS / (Tile::LEFT_RUN * ROWS * RUNS * RUN), 1);
+        // A power of two leaves no remainder, whose code would shuffle the sums among their registers.
+        constexpr int UNROLLED = power_of_two_within(PRODUCTS / (Tile::LEFT_RUN * ROWS * RUNS * RUN));
 #pragma unroll UNROLLED
         for (int depth = 0; depth < Tile::DEPTH; depth += Tile::LEFT_RUN) {
             float b[Tile::LEFT_RUN][RUNS * RUN];
@@ -69,7 +70,7 @@ template <class T, class Tile> struct ScalarSums {
     static INLINE void add_multiple(float* sums, float factor, const float* values, bool is_backwards) {
         UNROLL for (int i = 0; i < RUNS * RUN; i++) {
             const int j = is_backwards ? RUNS * RUN - 1 - i : i;
-            add_product(sums[j], factor, values[j]);
+            sums[j] += factor * values[j];
         }
     }
 };

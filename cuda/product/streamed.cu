@@ -73,9 +73,10 @@ template <class Visit> INLINE void for_each_job(int warp, Visit visit) {
 INLINE void copy_tiles(const Arguments& arguments, LeftRing left, RightRing right) {
     if (threadIdx.x != 0 && threadIdx.x != WARP) return;
     for_each_job(0, [&](const Job& job) {
+        Steps steps = {job};
 #pragma unroll 1
         for (int number = 0; number < job.steps(); number++) {
-            const Step step = job.step(number);
+            const Step step = steps.next();
             constexpr int PANELS = ceil_div(Tile::COLUMNS, PANEL_COLUMNS);
             if (threadIdx.x != 0) {
                 if (step.opens_patch) left.fill<1>(arguments.left, job.batch, job.row_tile, step.patch);
@@ -95,9 +96,10 @@ INLINE void multiply_tiles(const Arguments& arguments, LeftRing left, RightRing 
     for_each_job(warp, [&](const Job& job) {
         Sums sums;
         job.begin(sums, arguments.bias);
+        Steps steps = {job};
 #pragma unroll 1
         for (int number = 0; number < job.steps(); number++) {
-            const Step step = job.step(number);
+            const Step step = steps.next();
             if (step.opens_patch) left.wait();
             right.wait();
             const auto row = [&](int i, int byte) {

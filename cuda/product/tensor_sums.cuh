@@ -102,7 +102,7 @@ template <class T, class Tile> struct WarpSums : Fragments<T, Tile> {
 };
 
 // By wgmma, on sm_90a. Four warps in a row must have the same columns, which they read together. When
-// `multiply` returns, its last slice is still running and every earlier call has finished.
+// `multiply` returns, its last slices are still running and every earlier call has finished.
 template <class T, class Tile> struct GroupSums : Fragments<T, Tile> {
     using Base = Fragments<T, Tile>;
 
@@ -113,14 +113,22 @@ template <class T, class Tile> struct GroupSums : Fragments<T, Tile> {
         const unsigned long long lines =
             Tile::HAS_PANELS ? describe_lines<PANEL_LINE_BYTES, PANEL_COLUMNS * PITCH>(right + column * PITCH)
                              : describe_lines<PITCH>(right + column * PITCH);
-        UNROLL for (int slice = 0; slice < Base::SLICES; slice++) {
-            // A lone slice has no other registers to load into while the one before it runs.
-            if (Base::SLICES == 1) wait_for_products<0>();
-            UNROLL for (int band = 0; band < Base::BANDS; band++)
-                Base::load_fragment(a[slice % 2][band], left(band, slice * Base::SLICE_BYTES));
+        UNROLL for (int first = 0; first < Base::SLICES; first += AT_ONCE) {
+            // A lone group has no other registers to load into while the one before it runs.
+            if (Base::SLICES == AT_ONCE) wait_for_products<0>();
+            const auto for_each_fragment = [&](auto visit) {
+                UNROLL for (int i = 0; i < AT_ONCE * Base::BANDS; i++) {
+                    const int slice = first + i / Base::BANDS, band = i % Base::BANDS;
+                    visit(slice, band, a[slice % (2 * AT_ONCE)][band]);
+                }
+            };
+            for_each_fragment([&](int slice, int band, auto& words) {
+                Base::load_fragment(words, left(band, slice * Base::SLICE_BYTES));
+            });
             prepare_products();
-            UNROLL for (int band = 0; band < Base::BANDS; band++)
-                start_columns<0>(this->sums[band], a[slice % 2][band], lines + slice * SLICE_STRIDE / 16);
+            for_each_fragment([&](int slice, int band, auto& words) {
+                start_columns<0>(this->sums[band], words, lines + slice * SLICE_STRIDE / 16);
+            });
             group_products();
             wait_for_products<1>();
         }
@@ -136,7 +144,8 @@ template <class T, class Tile> struct GroupSums : Fragments<T, Tile> {
     }
 
   private:
-    unsigned a[2][Base::BANDS][4];
+    static constexpr int AT_ONCE = Tile::SLICES_AT_ONCE;
+    unsigned a[2 * AT_ONCE][Base::BANDS][4];
 
     // Covers the columns from FIRST on with the widest instructions that fit.
     template <int FIRST>

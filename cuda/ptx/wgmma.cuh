@@ -2,8 +2,8 @@
 #pragma once
 
 // Describes lines of LINE_BYTES in shared memory, swizzled as `Swizzled` has them. `start` is of the first
-// line, which begins a pattern of eight, plus the slice's place within it. Where lines are transposed, those with
-// further columns are PANEL_BYTES on.
+// line, which begins a pattern of eight, plus the slice's place within it. Where lines are transposed, those
+// with further columns are PANEL_BYTES on.
 template <int LINE_BYTES, int PANEL_BYTES = 16> INLINE unsigned long long describe_lines(const void* start) {
     constexpr unsigned long long MODE = LINE_BYTES == 128  ? 1
                                         : LINE_BYTES == 64 ? 2

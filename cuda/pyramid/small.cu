@@ -1,5 +1,5 @@
-// What `filter.cu` computes, for planes so small that a lane holds one in its registers. Every index is then a
-// constant, and a tap that meets only padding costs nothing. A warp has one channel of 32 images, so its
+// What `filter.cu` computes, for planes so small that a lane holds one in its registers. Every index is then
+// a constant, and a tap that meets only padding costs nothing. A warp has one channel of 32 images, so its
 // lanes share their filters, and it waits for no other warp.
 #include "haar.cuh"
 #include "pyramid/parameters.cuh"
@@ -15,6 +15,9 @@ constexpr int AREA = HEIGHT * WIDTH, ROUNDS = ceil_div(AREA, WARP);
 constexpr int FILTER_PITCH = round_up(TAPS, 4), PLANE_PITCH = AREA | 1;
 static_assert(WARP_FLOATS == CHANNEL_FILTERS * FILTER_PITCH + WARP * PLANE_PITCH);
 
+// The compiler drops an addition of this, as it may not one of a positive zero.
+constexpr float NOTHING = -0.0f;
+
 template <int LEVEL> struct Plane {
     static constexpr int ROWS = ceil_div(HEIGHT, 1 << LEVEL), COLUMNS = ceil_div(WIDTH, 1 << LEVEL);
     float at[ROWS][COLUMNS];
@@ -25,6 +28,14 @@ template <int LEVEL> struct Plane {
         UNROLL for (int i = 0; i < ROWS * COLUMNS; i++)
             visit(i / COLUMNS, i % COLUMNS);
     }
+
+    static INLINE Plane filled(float value) {
+        Plane plane;
+        for_each([&](int y, int x) { plane.at[y][x] = value; });
+        return plane;
+    }
+
+    INLINE float operator()(int y, int x) const { return at[y][x]; }
 };
 
 struct Warp {
@@ -37,20 +48,21 @@ struct Warp {
         return filters + (level == 0 ? 0 : HAS_BASE + 4 * (level - 1) + band) * FILTER_PITCH;
     }
 
-    // visit(image, round, offset in the tensor, place in shared memory), with the lanes along a plane.
+    // visit(turn, offset in the tensor, place in shared memory), with the lanes along one plane at a time.
     template <class Visit> INLINE void for_each_pixel(Visit visit) const {
         const Offset first = (Offset(first_image) * CHANNELS + channel) * AREA + lane;
-        UNROLL for (int i = 0; i < WARP * ROUNDS; i++) {
-            const int image = i / ROUNDS, pixel = i % ROUNDS * WARP;
+        UNROLL for (int turn = 0; turn < WARP * ROUNDS; turn++) {
+            const int image = turn / ROUNDS, pixel = turn % ROUNDS * WARP;
+            const Offset offset = first + Offset(image) * CHANNELS * AREA + pixel;
             if (pixel + lane < AREA && (IMAGES % WARP == 0 || first_image + image < IMAGES))
-                visit(i, first + Offset(image) * CHANNELS * AREA + pixel, planes[image * PLANE_PITCH + pixel + lane]);
+                visit(turn, offset, planes[image * PLANE_PITCH + pixel + lane]);
         }
     }
 
     // Returns the bias. Every read starts before any is waited for.
     INLINE float fetch_filters(const FilterSet<const Parameter>& set) const {
         constexpr int TURNS = ceil_div(TAPS, WARP);
-        float weights[CHANNEL_FILTERS][TURNS], bias = -0.0f;
+        float weights[CHANNEL_FILTERS][TURNS], bias = NOTHING;
         UNROLL for (int i = 0; i < CHANNEL_FILTERS; i++) {
             const int level = (i + 4 - HAS_BASE) / 4;
             const Offset index = level == 0 ? channel : 4 * Offset(channel) + (i - HAS_BASE) % 4;
@@ -68,7 +80,7 @@ struct Warp {
 };
 
 template <int LEVEL, class Source>
-INLINE void add_filtered(Plane<LEVEL>& sums, const float* filter, Source source) {
+INLINE void add_filtered(Plane<LEVEL>& sums, const float* filter, const Source& source) {
     float weights[FILTER_PITCH];
     load<FILTER_PITCH, 4>(weights, filter);
     sums.for_each([&](int y, int x) {
@@ -80,32 +92,38 @@ INLINE void add_filtered(Plane<LEVEL>& sums, const float* filter, Source source)
     });
 }
 
-// A plane's filtered values and all that its coarser levels add. Negative zeros cost no addition.
-template <int LEVEL, class Source> INLINE Plane<LEVEL> whole_result(const Warp& warp, Source source, float bias = -0.0f) {
-    constexpr bool IS_FILTERED = LEVEL > 0 || HAS_BASE;
-    Plane<LEVEL> result;
-    result.for_each([&](int y, int x) { result.at[y][x] = bias; });
+template <int LEVEL, class Source> INLINE void analyse(Plane<LEVEL + 1> (&bands)[4], const Source& source) {
+    Plane<LEVEL + 1>::for_each([&](int y, int x) {
+        const auto at = [&](int row, int column) {
+            return Plane<LEVEL>::holds(row, column) ? source(row, column) : 0.0f;
+        };
+        const Quad quad =
+            butterfly(at(2 * y, 2 * x), at(2 * y, 2 * x + 1), at(2 * y + 1, 2 * x), at(2 * y + 1, 2 * x + 1));
+        UNROLL for (int band = 0; band < 4; band++)
+            bands[band].at[y][x] = quad.at[band];
+    });
+}
+
+// A plane's filtered values and all that its coarser levels add.
+template <int LEVEL, class Source>
+INLINE Plane<LEVEL> with_its_levels(const Warp& warp, const Source& source, float bias = NOTHING) {
+    auto result = Plane<LEVEL>::filled(bias);
     if constexpr (LEVEL < LEVELS) {
         Plane<LEVEL + 1> bands[4], filtered[4];
-        bands[0].for_each([&](int y, int x) {
-            const auto at = [&](int down, int across) {
-                return result.holds(2 * y + down, 2 * x + across) ? source(2 * y + down, 2 * x + across) : 0.0f;
-            };
-            const Quad quad = butterfly(at(0, 0), at(0, 1), at(1, 0), at(1, 1));
-            UNROLL for (int band = 0; band < 4; band++)
-                bands[band].at[y][x] = quad.at[band], filtered[band].at[y][x] = -0.0f;
-        });
-        filtered[0] = whole_result<LEVEL + 1>(warp, [&](int y, int x) { return bands[0].at[y][x]; });
-        UNROLL for (int band = 1; band < 4; band++)
-            add_filtered(filtered[band], warp.filter(LEVEL + 1, band), [&](int y, int x) { return bands[band].at[y][x]; });
+        analyse<LEVEL>(bands, source);
+        filtered[0] = with_its_levels<LEVEL + 1>(warp, bands[0]);
+        UNROLL for (int band = 1; band < 4; band++) {
+            filtered[band] = Plane<LEVEL + 1>::filled(NOTHING);
+            add_filtered(filtered[band], warp.filter(LEVEL + 1, band), bands[band]);
+        }
         result.for_each([&](int y, int x) {
-            const auto band = [&](int band) { return filtered[band].at[y / 2][x / 2]; };
+            const auto band = [&](int band) { return filtered[band](y / 2, x / 2); };
             result.at[y][x] = unbutterfly(band(0) + bias, band(1), band(2), band(3)).at[y % 2 * 2 + x % 2];
         });
     }
     // Past this the plane is read again, which frees its registers in the meantime.
     if (LEVEL == 0) __syncwarp();
-    if (IS_FILTERED) add_filtered(result, warp.filter(LEVEL, 0), source);
+    if (LEVEL > 0 || HAS_BASE) add_filtered(result, warp.filter(LEVEL, 0), source);
     return result;
 }
 
@@ -113,14 +131,16 @@ KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) pyramid_small(const Arguments
     const Warp warp;
     if (warp.first_image >= IMAGES) return;
     Value pixels[WARP * ROUNDS];
-    warp.for_each_pixel([&](int i, Offset offset, float&) { pixels[i] = arguments.source[offset]; });
+    warp.for_each_pixel([&](int turn, Offset offset, float&) { pixels[turn] = arguments.source[offset]; });
     const float bias = warp.fetch_filters(arguments.filters);
-    warp.for_each_pixel([&](int i, Offset, float& place) { place = widen(pixels[i]); });
+    warp.for_each_pixel([&](int turn, Offset, float& place) { place = widen(pixels[turn]); });
     __syncwarp();
 
     float* const plane = warp.planes + warp.lane * PLANE_PITCH;
-    const Plane<0> result = whole_result<0>(warp, [&](int y, int x) { return plane[y * WIDTH + x]; }, bias);
-    result.for_each([&](int y, int x) { plane[y * WIDTH + x] = result.at[y][x]; });
+    const auto own = [&](int y, int x) -> float& { return plane[y * WIDTH + x]; };
+    const Plane<0> result = with_its_levels<0>(warp, own, bias);
+    result.for_each([&](int y, int x) { own(y, x) = result(y, x); });
     __syncwarp();
-    warp.for_each_pixel([&](int, Offset offset, float& place) { arguments.target[offset] = narrow<Value>(place); });
+    warp.for_each_pixel(
+        [&](int, Offset offset, float& place) { arguments.target[offset] = narrow<Value>(place); });
 }

@@ -10,7 +10,8 @@ struct Arguments {
     Value* target;
 };
 
-using Sums = SumsOf<Value, Tile>;
+// Beside the sums of several points, an unrolled loop would run out of registers.
+using Sums = SumsOf<Value, Tile, 1>;
 
 constexpr int SIDE = LeftMatrix::ROWS, POINTS = SIDE * SIDE, SIZE = sizeof(Value);
 constexpr int LOADERS = LOADING_WARPS * WARP, THREADS = LOADERS + POINTS / WARP_POINTS * WARP;
@@ -124,7 +125,7 @@ INLINE void multiply_steps() {
         });
 }
 
-KERNEL __launch_bounds__(THREADS, 1) convolve(const Arguments arguments) {
+KERNEL __launch_bounds__(THREADS, RESIDENT_BLOCKS) convolve(const Arguments arguments) {
     const Job job;
     if (warp_number() < LOADING_WARPS)
         load_steps<Right>(arguments, job);

@@ -36,6 +36,7 @@ pub const REGISTRY: &[Algorithm] = &[
     im2win::ALGORITHM,
     winograd::WITH_2X2,
     winograd::WITH_4X4,
+    winograd::WITH_6X6,
     winograd::FOR_WEIGHTS,
     zero_insert::ALGORITHM,
     split_knit::ALGORITHM,

@@ -66,7 +66,8 @@ pub fn option_values() -> Vec<Case> {
     ]
     .map(|text| text.parse::<Problem>().unwrap());
     let mut cases = Vec::new();
-    for algorithm in REGISTRY.iter().filter(|algorithm| algorithm.name != "cudnn") {
+    // F(6×6) has the options of F(4×4), but not the types that some of their values are for.
+    for algorithm in REGISTRY.iter().filter(|algorithm| !["cudnn", "winograd-f6"].contains(&algorithm.name)) {
         for (spec, value) in
             algorithm.options().flat_map(|spec| spec.values[1..].iter().map(move |value| (spec, value)))
         {
@@ -86,6 +87,40 @@ pub fn option_values() -> Vec<Case> {
         }
     }
     cases
+}
+
+/// Cases that an H100 plans with one of the kernels or forms that few shapes reach, and what marks that.
+pub fn special_paths() -> Vec<(Case, &'static str)> {
+    let sparse = [
+        ("conv 32x32x9x9 out=16 k=3 pad=3 dilation=3", "split-knit:split=2,tile-depth=8"),
+        ("conv 32x16x8x9 out=16 k=3 pad=9x3 dilation=3 stride=1x2 layout=nhwc", "split-knit"),
+        ("conv 64x128x9x9 out=64 k=3 pad=3 dilation=3 dtype=f16 layout=nhwc", "split-knit:split=2"),
+        ("conv 64x32x9x9 out=16 k=3 pad=9 dilation=3 dtype=bf16", "split-knit"),
+        ("convt 64x32x1x2 out=32 k=6 stride=2 pad=1 groups=2 layout=nhwc", "split-knit"),
+    ];
+    let panels = [
+        ("convt 2x64x8x8 out=128 k=4 stride=2 pad=1 dtype=bf16 layout=nhwc", "split-knit:tile-columns=128"),
+        ("convt 2x72x8x8 out=64 k=2 stride=2 dtype=f16 layout=nhwc", "split-knit:tile-columns=256"),
+        ("convt 2x40x5x6 out=72 k=3 stride=2 dtype=f16 layout=nhwc", "split-knit:tile-columns=128"),
+        ("conv 2x72x8x8 out=64 k=3 pad=1 dtype=f16 layout=nhwc pass=dgrad", "im2win:tile-columns=128"),
+    ];
+    let small_planes = [
+        ("wtconv 49x67x7x7 levels=2", "wt-onepass"),
+        ("wtconv 17x133x5x8 k=4 levels=4 dtype=f16 pass=dgrad", "wt-onepass"),
+        ("wtconv 16x132x1x3 k=3 levels=1 dtype=bf16 layout=nhwc", "wt-fused"),
+        ("conv 32x132x8x8 out=132 k=7 pad=3 groups=132", "direct"),
+    ];
+    let with_mark = |cases: &[(&str, &str)], mark| {
+        Vec::from_iter(cases.iter().map(|(problem, selection)| {
+            ((format!("{problem} bias=true").parse().unwrap(), selection.parse().unwrap()), mark)
+        }))
+    };
+    [
+        with_mark(&sparse, "IS_SPARSE = true"),
+        with_mark(&panels, "panelled.cu"),
+        with_mark(&small_planes, "small.cu"),
+    ]
+    .concat()
 }
 
 /// Each mode in both directions, on sides shorter than the filter and longer than a tile.
@@ -123,8 +158,12 @@ pub fn remainders() -> Vec<Case> {
         ["winograd-f2:variant=fused", "winograd-f4:variant=separate"]
             .map(|selection| (problem.clone(), selection.to_owned()))
     });
+    let of_largest = (0..6).map(|extra| {
+        (format!("conv 2x3x{}x{} out=5 k=3 pad=1 bias=true", 6 + extra, 11 - extra), "winograd-f6".to_owned())
+    });
     of_products
         .chain(of_transforms)
+        .chain(of_largest)
         .map(|(problem, selection)| (problem.parse().unwrap(), selection.parse().unwrap()))
         .collect()
 }

@@ -58,13 +58,13 @@ fn fused_winograd_has_no_workspace_and_fx_only_its_filters() {
 
 #[test]
 fn winograd_saves_the_papers_multiplications() {
-    let problem = "conv 4x64x32x32 out=64 k=3 pad=1";
+    let problem = "conv 4x64x24x24 out=64 k=3 pad=1";
     let products = |selection| {
         figures(problem, selection).steps.iter().map(|step| step.executed_flops).max().unwrap() as f64
     };
-    let savings = ["winograd-f2:variant=separate", "winograd-f4:variant=separate"]
+    let savings = ["winograd-f2:variant=separate", "winograd-f4:variant=separate", "winograd-f6"]
         .map(|it| products("direct") / products(it));
-    assert_eq!(savings, [2.25, 4.0]);
+    assert_eq!(savings, [2.25, 4.0, 5.0625]);
 }
 
 #[test]
@@ -79,6 +79,32 @@ fn one_launch_knits_with_no_workspace_but_its_filters() {
         assert!(last.name == "output" && before.len() <= 1, "{problem}");
         assert!(before.iter().all(|step| plan.buffer(step.reads[0].buffer).name == "weight"), "{problem}");
     }
+}
+
+#[test]
+fn the_special_cases_take_the_paths_that_they_are_there_for() {
+    for ((problem, selection), mark) in super::cases::special_paths() {
+        let plan = selection.plan(&problem, &examples::h100()).unwrap();
+        assert!(
+            plan.launches().any(|launch| launch.kernel.source().contains(mark)),
+            "{problem}, {selection}"
+        );
+    }
+}
+
+#[test]
+fn taps_that_meet_only_padding_are_not_multiplied() {
+    // Along a side of 33, each of the outer taps misses 12 outputs.
+    let problem: Problem = "conv 8x2048x33x33 out=256 k=3 pad=12 dilation=12 layout=nhwc".parse().unwrap();
+    let executed = Figures::of(&plan(&problem, "split-knit", &examples::h100())).executed_flops();
+    assert_eq!(executed * 99 * 99, problem.flops() * 75 * 75);
+}
+
+#[test]
+fn a_transposed_layers_filter_is_read_where_it_lies_in_half_precision() {
+    let problem = "convt 16x512x32x32 out=128 k=4 stride=2 pad=1 dtype=f16 layout=nhwc".parse().unwrap();
+    let plan = plan(&problem, "split-knit", &examples::h100());
+    assert_eq!((plan.steps.len(), plan.arena().bytes), (1, 0));
 }
 
 #[test]

@@ -57,7 +57,10 @@ fn what_a_pixel_reads_is_what_influences_its_cell() {
     for (text, selections) in [
         ("conv 1x2x9x11 out=2 k=3x2 stride=2x1 pad=1,0,2,1 dilation=1x3 layout=nhwc", dense),
         ("conv 1x2x9x8 out=2 k=3 stride=2 pad=1 pass=dgrad", dense),
-        ("conv 1x2x9x11 out=2 k=3 pad=1", &["winograd-f2", "winograd-f4", "winograd-f4:variant=separate"]),
+        (
+            "conv 1x2x9x11 out=2 k=3 pad=1",
+            &["winograd-f2", "winograd-f4", "winograd-f4:variant=separate", "winograd-f6"],
+        ),
         ("conv 1x2x9x11 out=2 k=3 pass=dgrad", &["winograd-f2"]),
         ("conv 1x2x9x8 out=2 k=4 groups=2 stride=2 pad=1,1,2,2 pass=dgrad", &["direct"]),
         ("convt 1x2x5x6 out=2 k=4x3 stride=2x3 pad=1 outpad=1", phased),

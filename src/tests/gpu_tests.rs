@@ -24,6 +24,7 @@ fn check_all(cases: &[Case]) -> Vec<Vec<u32>> {
 #[ignore = "needs an NVIDIA GPU"]
 fn corner_cases_match_the_reference() {
     check_all(&cases::corners());
+    check_all(&Vec::from_iter(cases::special_paths().into_iter().map(|(case, _)| case)));
 }
 
 #[test]

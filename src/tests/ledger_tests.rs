@@ -80,6 +80,7 @@ fn what_an_algorithm_cannot_do_has_a_reason() {
         ("wtconv 1x1x8x8", "direct", "not wtconv"),
         ("conv 1x4x8x8 out=4 k=3 stride=2", "winograd-f4", "3×3 filter with no stride"),
         ("conv 1x4x8x8 out=4 k=3 pass=wgrad", "winograd-f2", "winograd-f3"),
+        ("conv 1x4x8x8 out=4 k=3 dtype=tf32", "winograd-f6", "dtype=f32"),
         ("conv 1x4x8x8 out=4 k=3", "winograd-f3", "pass=wgrad"),
         ("conv 1x4x8x8 out=4 k=3", "im2win:kernel=mma", "no mma kernel for f32"),
         ("conv 1x4x8x8 out=4 k=3 dtype=f16", "im2win:kernel=tma,async=off", "only with kernel=mma"),

@@ -16,10 +16,11 @@ fn every_kernel_compiles_for_every_generation() {
     let measuring = ["measure/fill.cu", "measure/evict.cu", "measure/inspect.cu", "measure/ceilings.cu"]
         .map(|file| Kernel { file, entry: "", constants: constants.clone() });
     for device in examples::gpus() {
-        let plans: Vec<Plan> = cases::corners()
-            .iter()
-            .map(|(problem, selection)| selection.plan(problem, &device).unwrap())
-            .collect();
+        let special = cases::special_paths().into_iter();
+        let special = special.filter_map(|((problem, selection), _)| selection.plan(&problem, &device).ok());
+        let corners = cases::corners().into_iter();
+        let corners = corners.map(|(problem, selection)| selection.plan(&problem, &device).unwrap());
+        let plans: Vec<Plan> = special.step_by(2).chain(corners).collect();
         // A few of each kernel and type: the shim has the many shapes.
         let mut counts = std::collections::HashMap::new();
         let is_among_the_first = |kernel: &&Kernel| {

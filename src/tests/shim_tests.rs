@@ -71,6 +71,14 @@ fn a_box_of_phases_does_not_reach_into_their_next_outputs() {
 
 #[test]
 #[ignore = "needs g++"]
+fn special_paths_match_the_reference() {
+    cases::special_paths().par_iter().with_max_len(1).for_each(|(case, _)| {
+        check(&Shim(examples::h100()), case);
+    });
+}
+
+#[test]
+#[ignore = "needs g++"]
 fn image_transforms_match_the_reference() {
     check_all(cases::transforms(), &examples::gpus());
 }

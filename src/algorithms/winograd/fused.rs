@@ -11,6 +11,8 @@ use crate::plan::{Action, Kernel, Launch, PlanBuilder, Step, Unit, constants};
 use crate::tensor::DType;
 
 const LOADING_WARPS: usize = 4;
+/// A block has no registers for the sums of more.
+pub const MOST_POINTS: usize = 36;
 
 pub fn plan(
     plan: &mut PlanBuilder<'_>,
@@ -70,6 +72,8 @@ struct Block {
     points: usize,
     size: usize,
     gpu: Gpu,
+    /// How many share a multiprocessor.
+    resident: usize,
 }
 
 impl Block {
@@ -91,12 +95,14 @@ impl Block {
             points,
             size,
             gpu,
+            // With one step, a block has no loading to hide behind its own multiplying.
+            resident: if whole.corners.depth() <= depth && core == Core::Fma { 2 } else { 1 },
         });
         blocks
             .find(|block| {
                 let is_too_wide = block.tiling.columns / 2 >= columns.max(9);
                 !is_too_wide
-                    && block.tiling.sums() * block.warp_points() <= 128
+                    && block.tiling.sums() * block.warp_points() * block.resident <= 128
                     && block.shared_bytes() <= gpu.shared_bytes_per_block
             })
             .ok_or_else(|| {
@@ -131,7 +137,7 @@ impl Block {
         let result = |view: &View| Tiles::new(view, [tiling.rows, tiling.columns]).constants();
         let constants = constants!(
             Value = left.array.dtype,
-            Tile = tiling.constants(false, false),
+            Tile = tiling.constants(self.size, false, false),
             LeftMatrix = whole.left.constants(),
             RightMatrix = whole.right.constants(),
             TargetMatrix = whole.target.constants(),
@@ -142,6 +148,7 @@ impl Block {
             HAS_BIAS = bias.is_some(),
             IS_RIGHT_TRANSFORMED = is_right_transformed,
             IS_ASYNC = self.gpu.sm >= 80,
+            RESIDENT_BLOCKS = self.resident,
             LOADING_WARPS = LOADING_WARPS,
             WARP_POINTS = self.warp_points(),
             ROW_TILES = row_tiles,

@@ -7,7 +7,7 @@ pub mod paper;
 mod scheme;
 mod separate;
 
-use scheme::{F2, F3, F4, Matrix, Scheme};
+use scheme::{F2, F3, F4, F6, Matrix, Scheme};
 
 use super::correlation::{self, Correlation, Side, Task};
 use super::product::{self, Product, View};
@@ -16,7 +16,7 @@ use crate::plan::diagram::{Diagram, Plane, Reach, Tiling};
 use crate::plan::library::Part;
 use crate::plan::{OptionSpec, PlanBuilder, Unit};
 use crate::problem::Pass;
-use crate::tensor::Pair;
+use crate::tensor::{DType, Pair};
 
 const VARIANT: OptionSpec = OptionSpec {
     name: "variant",
@@ -39,6 +39,17 @@ pub const WITH_4X4: Algorithm = Algorithm {
     name: "winograd-f4",
     summary: "F(4×4, 3×3): 36 multiplications in place of 144, and more rounding",
     build: |plan| build_with_outputs(plan, &F4),
+    ..WITH_2X2
+};
+
+pub const WITH_6X6: Algorithm = Algorithm {
+    name: "winograd-f6",
+    summary: "F(6×6, 3×3): 64 multiplications in place of 324, with rounding that only f32 can bear",
+    switches: &[],
+    build: |plan| match plan.problem.dtype {
+        DType::F32 => build_with_outputs(plan, &F6),
+        _ => Err(Unsupported("would magnify this type's rounding too much: choose dtype=f32".into())),
+    },
     ..WITH_2X2
 };
 
@@ -90,6 +101,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task, scheme: &Scheme) -> Result<(
     };
     transformed.corners.check_range()?;
     let variants: &[Variant] = match plan.options.get(&VARIANT) {
+        _ if transformed.points() > fused::MOST_POINTS => &[Variant::Separate],
         "fused" => &[Variant::Fused],
         "fx" => &[Variant::FiltersBeforehand],
         "separate" => &[Variant::Separate],

@@ -24,7 +24,7 @@ pub struct Palette {
     pub warning: Color32,
     pub error: Color32,
     /// After Okabe and Ito, whose colours stay apart for colour-blind readers.
-    pub series: [Color32; 13],
+    pub series: [Color32; 14],
 }
 
 pub const DARK: Palette = Palette {
@@ -51,6 +51,7 @@ pub const DARK: Palette = Palette {
         rgb(0xf0742a),
         rgb(0x9d8cff),
         rgb(0x4fe0e0),
+        rgb(0xe07cf0),
         rgb(0xc9a27e),
         rgb(0x9fb0c3),
         rgb(0xff6b8b),
@@ -83,6 +84,7 @@ pub const LIGHT: Palette = Palette {
         rgb(0xd55e00),
         rgb(0x6450d6),
         rgb(0x00858f),
+        rgb(0xa22fb5),
         rgb(0x8c5e34),
         rgb(0x596b80),
         rgb(0xd01f52),

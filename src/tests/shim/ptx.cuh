@@ -16,8 +16,6 @@ template <class T> INLINE unsigned narrow_pair(float low, float high) {
     return narrow_one(low) | unsigned(narrow_one(high)) << 16;
 }
 
-INLINE void add_product(float& sum, float a, float b) { sum += a * b; }
-
 template <class T> INLINE T exchange_with_lane(T value, int mask) {
     return shim::offer(value)[threadIdx.x % shim::LANES ^ mask];
 }

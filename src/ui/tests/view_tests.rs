@@ -123,7 +123,7 @@ fn a_comparison_and_its_sweep_are_found_as_they_were_saved() {
     let (runs, problem) = (session(&window).runs, window.state().state.problem);
     let least = |figure: fn(&crate::profile::Run) -> f64| {
         let runs = runs.iter().filter(|run| run.problem == problem && run.verified().is_some());
-        assert_eq!(runs.clone().count(), 5);
+        assert_eq!(runs.clone().count(), 6);
         runs.min_by(|a, b| figure(a).total_cmp(&figure(b))).unwrap().selection.to_string()
     };
     let summary = text(&window, "Fastest: ");

@@ -29,7 +29,9 @@ pub fn cycles(variant: &Variant, widths: [usize; 2], gpu: Gpu) -> f64 {
     };
     let (jobs, resident) = (variant.jobs().div_ceil(gpu.multiprocessors), variant.resident_blocks(gpu));
     let adding = if variant.splits() > 1 { pass_cycles(variant.partial_bytes() as f64, gpu) } else { 0.0 };
-    once + (jobs / resident) as f64 * wave(resident) + wave(jobs % resident) + adding
+    let all = (jobs / resident) as f64 * wave(resident) + wave(jobs % resident);
+    let longest = sparsity.map_or(0.0, |sparsity| steps / share * sparsity.most * step.cycles(1.0));
+    once + all.max(longest) + adding
 }
 
 /// Of a further step that moves this much.
@@ -50,12 +52,14 @@ struct Step {
 
 impl Step {
     fn of(variant: &Variant, widths: [usize; 2]) -> Self {
-        let Outline { tiling, patch, chunk_patches, chunk_steps, .. } = variant.outline;
+        let Outline { tiling, patch, chunk_patches, chunk_steps, sparsity, .. } = variant.outline;
         let [warps, depth, size] = [tiling.warps(), tiling.depth, variant.size].map(|count| count as f64);
         let lines = (patch[0] * chunk_patches) as f64 / chunk_steps as f64;
         let values = [lines * patch[1] as f64, tiling.columns as f64 * depth];
         let bytes = (values[0] + values[1]) * size;
         let copies = (values[0] / widths[0] as f64 + values[1] / widths[1] as f64) / WARP as f64;
+        // A sparse job checks the bounds of each copy.
+        let copies = if sparsity.is_some() { 1.5 * copies } else { copies };
         let (copying, fetching) = match tiling.core {
             Core::Tma => (0.0, 0.0),
             _ => (

@@ -15,7 +15,7 @@ pub fn launch(variant: &Variant, cut: &Cut, style: Style, gpu: Gpu) -> Launch {
     let (tiling, Product { left, right, bias, target }) = (variant.outline.tiling, &cut.product);
     let boxes = right_boxes(right, &tiling).filter(|_| tiling.core == Core::Tma);
     let has_panels = boxes.as_ref().is_some_and(|boxes| boxes.are_panels);
-    let mut constants = constants!(Tile = tiling.constants(style.is_zigzag, has_panels));
+    let mut constants = constants!(Tile = tiling.constants(variant.size, style.is_zigzag, has_panels));
     constants.extend(job_constants(variant, cut, gpu));
     let mut arguments = vec![bias.as_ref().map(|bias| bias.array.buffer), Some(target.array.buffer)];
     let (patches, is_sparse) = (variant.outline.patches(left), variant.outline.sparsity.is_some());

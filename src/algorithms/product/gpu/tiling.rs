@@ -32,7 +32,7 @@ pub const STAGES: OptionSpec = OptionSpec {
 pub const SPLIT: OptionSpec = OptionSpec {
     name: "split",
     help: "On a GPU, over at most how many blocks each sum is split, at the price of a workspace",
-    values: &["auto", "1", "2", "4", "8"],
+    values: &["auto", "1", "2", "3", "4", "8"],
 };
 pub const TUNING: [OptionSpec; 6] = [ROWS, COLUMNS, DEPTH, WARPS, STAGES, SPLIT];
 
@@ -170,7 +170,14 @@ impl Tiling {
         if self.core == Core::Tma { length * size } else { (length * size).next_multiple_of(16) | 16 }
     }
 
-    pub fn constants(&self, is_zigzag: bool, has_panels: bool) -> Constants {
+    /// How many slices of 32 bytes wgmma is given between two waits. Two need twice the registers for the left.
+    fn slices_at_once(&self, size: usize) -> usize {
+        let room = if self.warps() == 12 { 128 } else { 192 };
+        let has_room = self.core == Core::Tma && self.sums() + self.warp_rows <= room;
+        if has_room && self.depth * size == 128 { 2 } else { 1 }
+    }
+
+    pub fn constants(&self, size: usize, is_zigzag: bool, has_panels: bool) -> Constants {
         constants!(
             ROWS = self.rows,
             COLUMNS = self.columns,
@@ -182,6 +189,7 @@ impl Tiling {
             IS_SCALAR = self.core == Core::Fma,
             IS_BY_GROUPS = self.core.is_by_groups(),
             IS_ZIGZAG = is_zigzag && self.core == Core::Mma,
+            SLICES_AT_ONCE = self.slices_at_once(size),
             HAS_PANELS = has_panels,
         )
     }

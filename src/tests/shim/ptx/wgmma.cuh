@@ -18,10 +18,9 @@ struct GroupProduct {
     unsigned word(int column, int i) const {
         const unsigned start = (lines & 0xffff) * 16, panel_bytes = (lines >> 16 & 0xffff) * 16;
         const unsigned line_bytes = lines >> 32, across = line_bytes / 2;
-        if (!is_transposed)
-            return *reinterpret_cast<unsigned*>(shim::swizzled(start + column * line_bytes + 4 * i, line_bytes));
         const auto at = [&](int depth) -> unsigned {
-            const unsigned place = column / across * panel_bytes + depth * line_bytes + column % across * 2;
+            const unsigned line = is_transposed ? depth : column, along = is_transposed ? column : depth;
+            const unsigned place = along / across * panel_bytes + line * line_bytes + along % across * 2;
             return *reinterpret_cast<unsigned short*>(shim::swizzled(start + place, line_bytes));
         };
         return at(2 * i) | at(2 * i + 1) << 16;
@@ -42,7 +41,8 @@ template <class T, int COLUMNS, bool IS_TRANSPOSED>
 INLINE void start_multiplying(float* sums, const unsigned (&a)[4], unsigned long long b) {
     const Fragment* const lanes = shim::offer(Fragment{{a[0], a[1], a[2], a[3]}});
     const Slice upper = Fragment::row<T>(lanes, 0), lower = Fragment::row<T>(lanes, 1);
-    shim::Pending<GroupProduct>::mine().start({sums, {upper, lower}, b, COLUMNS, IS_TRANSPOSED, &Slice::set<T>});
+    shim::Pending<GroupProduct>::mine().start(
+        {sums, {upper, lower}, b, COLUMNS, IS_TRANSPOSED, &Slice::set<T>});
 }
 
 INLINE void prepare_products() {}
