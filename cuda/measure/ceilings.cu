@@ -61,7 +61,7 @@ KERNEL multiply_tensor(const Arguments arguments) {
     prepare_products();
 #pragma unroll 4
     for (int repeat = 0; repeat < REPEATS; repeat++)
-        start_multiplying<Half, 8 * CHAINS>(sums, a, describe_lines<128>(lines));
+        start_multiplying<Half, 8 * CHAINS, false>(sums, a, describe_lines<128>(lines));
     group_products();
     wait_for_products<0>();
     UNROLL for (float& sum : sums)
