@@ -76,7 +76,7 @@ struct Patches {
     /// Whether each tap has a patch of its own, which a box leaves out if it is all padding.
     skips_padding: bool,
     /// The best for each number of rows.
-    boxes: RefCell<HashMap<usize, OutputBox>>,
+    boxes: RefCell<HashMap<usize, (OutputBox, Option<Sparsity>)>>,
 }
 
 #[derive(Clone, Copy)]
@@ -137,8 +137,11 @@ impl Patches {
     }
 
     /// The box of at most this many pixels that wastes least, in idle rows and in overlap.
-    fn best_box(&self, rows: usize) -> OutputBox {
-        *self.boxes.borrow_mut().entry(rows).or_insert_with(|| self.search_boxes(rows))
+    fn best_box(&self, rows: usize) -> (OutputBox, Option<Sparsity>) {
+        *self.boxes.borrow_mut().entry(rows).or_insert_with(|| {
+            let best = self.search_boxes(rows);
+            (best, self.sparsity(best))
+        })
     }
 
     fn search_boxes(&self, rows: usize) -> OutputBox {
@@ -249,7 +252,7 @@ impl Patches {
 
 impl Operands for Patches {
     fn outline(&self, tiling: &Tiling) -> Option<Outline> {
-        let (Correlation { source, filter, taps, .. }, of, [y, x]) =
+        let (Correlation { source, filter, taps, .. }, (of, sparsity), [y, x]) =
             (&self.correlation, self.best_box(tiling.rows), self.phases());
         let outline = Outline {
             tiling: *tiling,
@@ -262,7 +265,7 @@ impl Operands for Patches {
             fewest_patch_steps: (taps.y / y.count) * (taps.x / x.count),
             patch: [of.images * self.patch_sides(of.pixels, 0).area(), tiling.depth],
             patch_pitch: tiling.left_pitch(tiling.depth, source.array.dtype.bytes()),
-            sparsity: self.sparsity(of),
+            sparsity,
         };
         if !self.is_interleaved {
             return Some(outline);
@@ -273,7 +276,7 @@ impl Operands for Patches {
 
     fn cut(&self, outline: &Outline) -> Cut {
         let correlation @ Correlation { source, target, stride, .. } = &self.correlation;
-        let (tiling, of) = (outline.tiling, self.best_box(outline.tiling.rows));
+        let (tiling, (of, _)) = (outline.tiling, self.best_box(outline.tiling.rows));
         let (sides, line) =
             (self.patch_sides(of.pixels, outline.patch[1]), outline.patch_pitch / source.array.dtype.bytes());
         let pitch = Pair { y: sides.x * line, x: line };

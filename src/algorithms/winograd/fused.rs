@@ -11,6 +11,8 @@ use crate::plan::{Action, Kernel, Launch, PlanBuilder, Step, Unit, constants};
 use crate::tensor::DType;
 
 const LOADING_WARPS: usize = 4;
+/// Of a tile, the largest first.
+const SIDES: [[usize; 2]; 4] = [[32, 64], [32, 32], [16, 32], [16, 16]];
 /// A block has no registers for the sums of more.
 pub const MOST_POINTS: usize = 36;
 
@@ -79,31 +81,31 @@ struct Block {
 impl Block {
     fn largest(whole: &Transformed, dtype: DType, gpu: Gpu) -> Result<Self, Unsupported> {
         let (points, size, [_, _, columns]) = (whole.points(), dtype.bytes(), whole.corners.target.counts());
-        let scalar_depths = if whole.corners.depth() > 4 { &[8, 4][..] } else { &[4] };
-        let tensor = (!Unit::for_products(dtype, gpu).is_scalar()).then_some((Core::Mma, 32 / size));
-        let sides = [[32, 64], [32, 32], [16, 32], [16, 16]];
-        let tilings = tensor.into_iter().flat_map(|core| sides.map(|sides| (core, sides)));
-        let scalar = sides
-            .into_iter()
-            .flat_map(|sides| scalar_depths.iter().map(move |&depth| ((Core::Fma, depth), sides)));
-        let mut blocks = tilings.chain(scalar).map(|((core, depth), [rows, columns])| Self {
+        // With a single short step, a block has no loading to hide behind its own multiplying, so two share a
+        // multiprocessor if they can.
+        let is_shallow = whole.corners.depth() <= 4;
+        let (scalar_depths, residents) =
+            if is_shallow { (&[4][..], &[2, 1][..]) } else { (&[8, 4][..], &[1][..]) };
+        let block = |core, [rows, columns]: [usize; 2], depth, resident| {
+            let warp = Tiling::of_warp(core, [rows, columns, depth], (columns / 4).min(8));
             // Longer runs would not fit in the registers beside the sums.
-            tiling: Tiling {
-                left_run: 2,
-                ..Tiling::of_warp(core, [rows, columns, depth], (columns / 4).min(8))
-            },
-            points,
-            size,
-            gpu,
-            // With one step, a block has no loading to hide behind its own multiplying.
-            resident: if whole.corners.depth() <= depth && core == Core::Fma { 2 } else { 1 },
-        });
+            Self { tiling: Tiling { left_run: 2, ..warp }, points, size, gpu, resident }
+        };
+        let mut blocks = Vec::new();
+        if !Unit::for_products(dtype, gpu).is_scalar() {
+            blocks.extend(SIDES.map(|sides| block(Core::Mma, sides, 32 / size, 1)));
+        }
+        for (&resident, sides) in residents.iter().flat_map(|resident| SIDES.map(|sides| (resident, sides))) {
+            blocks.extend(scalar_depths.iter().map(|&depth| block(Core::Fma, sides, depth, resident)));
+        }
         blocks
+            .into_iter()
             .find(|block| {
                 let is_too_wide = block.tiling.columns / 2 >= columns.max(9);
                 !is_too_wide
                     && block.tiling.sums() * block.warp_points() * block.resident <= 128
                     && block.shared_bytes() <= gpu.shared_bytes_per_block
+                    && gpu.blocks_that_fit(block.shared_bytes()) >= block.resident
             })
             .ok_or_else(|| {
                 Unsupported("needs more shared memory than this GPU has: choose variant=separate".into())

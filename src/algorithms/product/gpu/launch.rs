@@ -13,7 +13,8 @@ const PANEL_COLUMNS: usize = 64;
 
 pub fn launch(variant: &Variant, cut: &Cut, style: Style, gpu: Gpu) -> Launch {
     let (tiling, Product { left, right, bias, target }) = (variant.outline.tiling, &cut.product);
-    let boxes = right_boxes(right, &tiling).filter(|_| tiling.core == Core::Tma);
+    let boxes =
+        (tiling.core == Core::Tma).then(|| right_boxes(right, &tiling).expect("it has boxes, or was packed"));
     let has_panels = boxes.as_ref().is_some_and(|boxes| boxes.are_panels);
     let mut constants = constants!(Tile = tiling.constants(variant.size, style.is_zigzag, has_panels));
     constants.extend(job_constants(variant, cut, gpu));
@@ -26,11 +27,8 @@ pub fn launch(variant: &Variant, cut: &Cut, style: Style, gpu: Gpu) -> Launch {
         let rounds = variant.jobs().div_ceil(gpu.multiprocessors);
         let blocks =
             if is_sparse { variant.jobs().min(gpu.multiprocessors) } else { variant.jobs().div_ceil(rounds) };
-        (
-            if has_panels { "product/panelled.cu" } else { "product/streamed.cu" },
-            blocks,
-            vec![left.0, right.map],
-        )
+        let file = if has_panels { "product/panelled.cu" } else { "product/streamed.cu" };
+        (file, blocks, vec![left.0, right.map])
     } else {
         arguments.splice(0..0, [left, right].map(|view| Some(view.array.buffer)));
         let factors = [patches, Tiles::new(right, [tiling.columns, tiling.depth])];

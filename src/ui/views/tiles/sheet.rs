@@ -138,7 +138,7 @@ fn picture(
         match (plane.phases, (y % plane.phases.y) * plane.phases.x.min(4) + x % plane.phases.x) {
             (Pair::ONE, _) => palette.control.lerp_to_gamma(palette.text, shade),
             (_, phase) => {
-                palette.canvas.lerp_to_gamma(palette.series[[1, 0, 2, 6, 4, 7, 3, 11, 5][phase % 9]], 0.42)
+                palette.canvas.lerp_to_gamma(palette.series[[1, 0, 2, 6, 4, 7, 3, 12, 5][phase % 9]], 0.42)
             }
         }
     };
