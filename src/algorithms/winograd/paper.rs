@@ -11,7 +11,7 @@ pub static PAPER: Paper = Paper {
     card: Some("Titan X"),
     conditions: "The layers are VGG-E's, in f32 and NHWC, and cuDNN takes its better layout. Unlike the paper's \
         cuDNN 3, it is the fastest of the engines that its heuristics suggest. They leave out its own Winograd engine, \
-        which is often faster and has rows of its own.",
+        which is faster at large batches and has rows of its own.",
     claims: LazyLock::new(|| {
         [multiplications(), speed(), workspace(), error()].into_iter().flatten().collect()
     }),
