@@ -26,17 +26,18 @@ fn warps(work: &Work) -> usize {
 pub fn flops(work: &Work) -> u64 {
     let of_level = |level: usize| {
         let plane = work.shape.at_level(level).plane();
-        let products =
-            |side: usize| (0..work.k).map(|tap| side.saturating_sub(tap.abs_diff(work.before))).sum();
-        Block::bands(level) * 2 * plane.zip(plane, |side, _| products(side)).area()
-            + if level > 0 { 16 * plane.area() } else { 0 }
+        let products = |side: usize| -> usize {
+            (0..work.k).map(|tap| side.saturating_sub(tap.abs_diff(work.before))).sum()
+        };
+        let additions = if level > 0 { 16 * plane.area() } else { 0 };
+        Block::bands(level) * 2 * products(plane.y) * products(plane.x) + additions
     };
     (WARP * warps(work)) as u64 * (work.first_level()..=work.levels).map(of_level).sum::<usize>() as u64
 }
 
 pub fn launch(work: &Work, mut constants: Constants, arguments: Vec<Option<BufferId>>) -> Launch {
-    let filters = usize::from(work.has_base) + 4 * work.levels;
-    let warp_floats = filters * (work.k * work.k).next_multiple_of(4) + WARP * (work.shape.pixels() | 1);
+    let warp_floats =
+        work.filters() * (work.k * work.k).next_multiple_of(4) + WARP * (work.shape.pixels() | 1);
     constants.extend(work.constants());
     constants.extend(constants!(
         THREADS = WARPS * WARP,

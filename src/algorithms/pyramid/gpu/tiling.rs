@@ -72,9 +72,14 @@ impl Work {
         usize::from(!self.has_base)
     }
 
+    /// Of one channel.
+    pub fn filters(&self) -> usize {
+        usize::from(self.has_base) + 4 * self.levels
+    }
+
     /// The floats of partial sums that each split writes.
     pub fn sums(&self) -> usize {
-        self.shape.c * (usize::from(self.has_base) + 4 * self.levels) * (self.k * self.k + 1)
+        self.shape.c * self.filters() * (self.k * self.k + 1)
     }
 
     pub fn constants(&self) -> Constants {
