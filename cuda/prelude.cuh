@@ -30,6 +30,9 @@ template <class T> constexpr T ceil_div(T a, int b) { return (a + b - 1) / b; }
 constexpr int round_up(int a, int b) { return ceil_div(a, b) * b; }
 constexpr int lesser(int a, int b) { return a < b ? a : b; }
 constexpr int greater(int a, int b) { return a > b ? a : b; }
+constexpr int gcd(int a, int b) { return b == 0 ? a : gcd(b, a % b); }
+// Unlike a % b, it is never negative.
+constexpr int modulo(int a, int b) { return (a % b + b) % b; }
 
 // The widest power of two, up to `limit`, that divides `count`.
 constexpr int widest_divisor(Offset count, int limit) {
@@ -129,11 +132,17 @@ template <class T, int COUNT> struct Packed {
         return packed;
     }
 
+    INLINE unsigned bits(int i) const {
+        return sizeof(T) == 4 ? words.at[i] : words.at[i / 2] >> i % 2 * 16 & 0xffff;
+    }
+
     INLINE float operator[](int i) const {
         if constexpr (sizeof(T) == 4)
             return __uint_as_float(words.at[i]);
+        else if constexpr (IS_SAME<T, BFloat>)
+            return __uint_as_float(i % 2 ? words.at[i / 2] & 0xffff0000 : words.at[i / 2] << 16);
         else
-            return widen(T{static_cast<unsigned short>(words.at[i / 2] >> i % 2 * 16)});
+            return widen(T{static_cast<unsigned short>(bits(i))});
     }
 };
 

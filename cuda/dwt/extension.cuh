@@ -21,7 +21,7 @@ template <int COUNT> INLINE Terms extended(int position) {
     constexpr int LAST = COUNT - 1;
     constexpr bool REPEATS_EDGE = MODE == SYMMETRIC || MODE == ANTISYMMETRIC;
     constexpr int PERIOD = REPEATS_EDGE ? 2 * COUNT : greater(2 * LAST, 1);
-    const int nearest = greater(0, lesser(position, LAST)), within = wrapped(position, PERIOD);
+    const int nearest = greater(0, lesser(position, LAST)), within = modulo(position, PERIOD);
     // The sample that mirrors give, and whether it is seen in an odd number of them.
     const bool is_flipped = within >= COUNT;
     const int mirrored = is_flipped ? PERIOD - within - REPEATS_EDGE : within;
@@ -32,10 +32,10 @@ template <int COUNT> INLINE Terms extended(int position) {
     } else if constexpr (MODE == CONSTANT) {
         return {{nearest}, {1.0f}};
     } else if constexpr (MODE == PERIODIC) {
-        return {{wrapped(position, COUNT)}, {1.0f}};
+        return {{modulo(position, COUNT)}, {1.0f}};
     } else if constexpr (MODE == PERIODIZATION) {
         // An odd side has its last value repeated first.
-        return {{lesser(wrapped(position, COUNT + COUNT % 2), LAST)}, {1.0f}};
+        return {{lesser(modulo(position, COUNT + COUNT % 2), LAST)}, {1.0f}};
     } else if constexpr (MODE == SYMMETRIC || MODE == REFLECT || MODE == ANTISYMMETRIC) {
         return {{mirrored}, {MODE == ANTISYMMETRIC ? sign : 1.0f}};
     } else if constexpr (COUNT == 1) {

@@ -11,6 +11,8 @@
 //   MODE                         how the plane is extended past its edges, as extension.cuh lists them
 //   TILE_ROWS, TILE_COLUMNS      a block's tile, in coefficients; a plane has TILES_DOWN x TILES_ACROSS
 //   PITCH, THREADS               the floats in a row of shared memory, and the block's threads
+//   IS_BACKWARD                  whether the last tile is first. Levels take turns, so that each begins with
+//                                what the one before has left in L2
 
 static_assert(TAPS % 2 == 0, "a filter is pairs of an even and an odd tap");
 static_assert(TILE_COLUMNS % 2 == 0 && PITCH % 4 == 0, "the second pass reads whole vectors");
@@ -26,13 +28,12 @@ struct Arguments {
 };
 
 struct Tile {
-    Offset plane = blockIdx.x / TILES_ACROSS / TILES_DOWN;
+    unsigned number = IS_BACKWARD ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    Offset plane = number / TILES_ACROSS / TILES_DOWN;
     // In coefficients.
-    int top = blockIdx.x / TILES_ACROSS % TILES_DOWN * TILE_ROWS,
-        left = blockIdx.x % TILES_ACROSS * TILE_COLUMNS;
+    int top = number / TILES_ACROSS % TILES_DOWN * TILE_ROWS,
+        left = number % TILES_ACROSS * TILE_COLUMNS;
 
     INLINE Offset in_plane(int y, int x) const { return (plane * HEIGHT + y) * WIDTH + x; }
     INLINE Offset in_band(int y, int x) const { return (plane * BAND_HEIGHT + y) * BAND_WIDTH + x; }
 };
-
-INLINE int wrapped(int position, int period) { return (position % period + period) % period; }

@@ -19,7 +19,7 @@ INLINE void read_column(float (&values)[ROWS], const Value* column, int top) {
         return;
     }
     UNROLL for (int y = 0; y < ROWS; y++)
-        values[y] = widen(column[Offset(wrapped(top + y, BAND_HEIGHT)) * BAND_WIDTH]);
+        values[y] = widen(column[Offset(modulo(top + y, BAND_HEIGHT)) * BAND_WIDTH]);
 }
 
 // One sample of a pair, from the PAIRS low-pass and high-pass coefficients that reach it.
@@ -39,7 +39,7 @@ KERNEL __launch_bounds__(THREADS, BLOCKS_PER_SM) synthesise(const Arguments argu
     constexpr int HALF = 2 * TILE_ROWS * PITCH;
     if (threadIdx.x < 2 * COLUMNS) {
         const int across = threadIdx.x / COLUMNS, column = threadIdx.x % COLUMNS;
-        const Offset first = tile.in_band(0, wrapped(tile.left + column - LEAD, BAND_WIDTH));
+        const Offset first = tile.in_band(0, modulo(tile.left + column - LEAD, BAND_WIDTH));
         float* const target = filtered + across * HALF + column;
         float low[ROWS], high[ROWS];
         read_column(low, (across ? arguments.bands[2] : arguments.bands[0]) + first, tile.top - LEAD);

@@ -19,3 +19,10 @@ INLINE void cp_async_commit_group() { asm volatile("cp.async.commit_group;"); }
 template <int PENDING> INLINE void cp_async_wait_group() {
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
+
+// Asks for whole 16-byte vectors to be brought into L2. Cards before sm_90 ignore it.
+INLINE void cp_async_bulk_prefetch(const void* source, unsigned bytes) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(source), "r"(bytes));
+#endif
+}

@@ -16,7 +16,8 @@ struct Arguments {
 
 KERNEL pyramid_finish(const Arguments arguments) {
     constexpr Offset ALL_FILTERS = Offset(CHANNELS) * CHANNEL_FILTERS;
-    const Offset warp = grid_thread() / WARP;
+    const Counter<ALL_FILTERS + WARP> warp = grid_thread() / WARP;
+    if (warp >= ALL_FILTERS) return;
     const int lane = threadIdx.x % WARP;
     const int band_of_pyramid = warp % CHANNEL_FILTERS - HAS_BASE;
     const int level = band_of_pyramid < 0 ? 0 : 1 + band_of_pyramid / 4;
@@ -27,10 +28,11 @@ KERNEL pyramid_finish(const Arguments arguments) {
 
     // The bias is one more tap, whose input is one everywhere.
     float scale_grad = 0.0f;
-    for (int tap = lane; warp < ALL_FILTERS && tap < (filters.bias ? SUMS : TAPS); tap += WARP) {
+    for (int tap = lane; tap < (filters.bias ? SUMS : TAPS); tap += WARP) {
         const float scale = filters.scale ? widen(filters.scale[filter]) : 1.0f;
         const float weight = widen(tap < TAPS ? filters.weight[filter * TAPS + tap] : filters.bias[filter]);
         float sum = 0.0f;
+#pragma unroll 16
         for (int split = 0; split < SPLITS; split++)
             sum += arguments.partial_sums[(split * ALL_FILTERS + warp) * SUMS + tap];
         sum *= level_factor(level);
@@ -39,11 +41,7 @@ KERNEL pyramid_finish(const Arguments arguments) {
         scale_grad += weight * sum;
     }
 
-    float* const lanes = shared_memory<float>() + threadIdx.x;
-    *lanes = scale_grad;
-    __syncthreads();
-    if (warp < ALL_FILTERS && lane == 0 && gradients.scale) {
-        for (int other = 1; other < WARP; other++) scale_grad += lanes[other];
-        gradients.scale[filter] = narrow<Parameter>(scale_grad);
-    }
+    UNROLL for (int apart = 1; apart < WARP; apart *= 2)
+        scale_grad += shuffle_xor(scale_grad, apart);
+    if (lane == 0 && gradients.scale) gradients.scale[filter] = narrow<Parameter>(scale_grad);
 }

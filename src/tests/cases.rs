@@ -28,6 +28,9 @@ pub fn corners() -> Vec<Case> {
         "wtconv 1x2x21x18 k=3 levels=2 wavelet=bior4.4 pass=train",
         "conv 2x6x14x14 out=6 k=7 pad=3 groups=6 bias=true pass=train",
         "conv 1x2x130x171 out=2 k=3 pad=0,0,2,2 stride=2 groups=2 dtype=f16 pass=train",
+        "conv 2x4x13x15 out=8 k=5x3 pad=2 stride=2x3 dilation=2 groups=4 bias=true dtype=f16 layout=nhwc pass=train",
+        "convt 2x4x5x6 out=4 k=4 stride=2 pad=1 groups=4 bias=true pass=train",
+        "conv 1x2x20x24 out=2 k=31 pad=15 groups=2 bias=true pass=train",
     ];
     let dense = [
         "conv 2x5x9x11 out=7 k=3 pad=1 bias=true pass=train",
@@ -109,7 +112,7 @@ pub fn special_paths() -> Vec<(Case, &'static str)> {
     ];
     let small_planes = [
         ("wtconv 49x67x7x7 levels=2", "wt-onepass"),
-        ("wtconv 17x133x5x8 k=4 levels=4 dtype=f16 pass=dgrad", "wt-onepass"),
+        ("wtconv 17x133x5x8 k=4 levels=4 dtype=f16 pass=dgrad", "wt-onepass:cores=cuda"),
         ("wtconv 16x132x1x3 k=3 levels=1 dtype=bf16 layout=nhwc", "wt-fused"),
         ("conv 32x132x8x8 out=132 k=7 pad=3 groups=132", "direct"),
     ];
@@ -131,6 +134,24 @@ pub fn special_paths() -> Vec<(Case, &'static str)> {
         ),
         ("conv 129x16x28x28 out=16 k=3 stride=2 pad=1 dtype=tf32", "im2win:kernel=mixed,tile-rows=192"),
     ];
+    let block_diagonal = [
+        ("conv 2x32x9x10 out=32 k=3 pad=1 groups=4 dtype=bf16 layout=nhwc pass=train", "direct:cores=tensor"),
+        ("conv 2x36x9x8 out=72 k=3 pad=1 stride=2 groups=3 dtype=tf32 pass=train", "direct:cores=tensor"),
+        ("convt 2x20x5x4 out=20 k=4 stride=2 groups=5 dtype=f16 pass=train", "direct:cores=tensor"),
+    ];
+    let large_filters = [
+        ("conv 1x2x40x24 out=2 k=31 pad=15 groups=2 dtype=tf32 pass=train", "direct"),
+        (
+            "conv 3x20x14x14 out=20 k=7 pad=3 groups=20 dtype=bf16 layout=nhwc pass=train",
+            "direct:cores=tensor",
+        ),
+        ("conv 1x2x140x150 out=2 k=13x9 pad=2,3,9,1 groups=2 dtype=f16 pass=train", "direct:cores=tensor"),
+        ("convt 2x3x9x11 out=3 k=5x19 pad=5x2 groups=3 dtype=f16 pass=train", "direct:cores=tensor"),
+    ];
+    let transposed_on_chip = [
+        ("conv 9x264x20x23 out=264 k=9 pad=4 groups=264 dtype=bf16 layout=nhwc", "direct:cores=tensor"),
+        ("wtconv 9x264x20x23 levels=2 dtype=f16 layout=nhwc pass=train", "wt-onepass"),
+    ];
     let with_mark = |cases: &[(&str, &str)], mark| {
         Vec::from_iter(cases.iter().map(|(problem, selection)| {
             ((format!("{problem} bias=true").parse().unwrap(), selection.parse().unwrap()), mark)
@@ -142,6 +163,9 @@ pub fn special_paths() -> Vec<(Case, &'static str)> {
         with_mark(&weight_gradients, "IS_A_M_MAJOR = true"),
         with_mark(&sliding, "IS_SLIDING = true"),
         with_mark(&small_planes, "small.cu"),
+        with_mark(&block_diagonal, "mma_filter.cu"),
+        with_mark(&large_filters, "banded/filter.cu"),
+        with_mark(&transposed_on_chip, "BLOCK_CHANNELS = 16"),
     ]
     .concat()
 }
@@ -229,6 +253,63 @@ pub fn seeded_phases(count: usize) -> Vec<Case> {
     draw(layers, |name| ["split-knit", "zero-insert"].contains(&name), count)
 }
 
+/// Depthwise layers and narrow groups of every geometry, on both kinds of cores.
+pub fn seeded_grouped(count: usize) -> Vec<Case> {
+    let pair = |most: usize| (1..=most, 1..=most).prop_map(|(y, x)| format!("{y}x{x}"));
+    let rarely = |most| prop_oneof![3 => Just("1".to_owned()), 1 => Just("2".to_owned()), 1 => pair(most)];
+    let k = prop_oneof![2 => Just("3".to_owned()), 2 => pair(7), 1 => pair(19), 1 => Just("1x37".to_owned())];
+    let widths = prop_oneof![3 => Just((1, 1)), 1 => (1..4_usize, 1..4_usize), 2 => (1..9_usize, 1..9_usize).prop_map(|(a, b)| (4 * a, 4 * b))];
+    let shape = (1..4_usize, select(&[2, 3, 6, 8, 16, 24]), widths, 1..30_usize, 1..45_usize);
+    let layer = (
+        select(&["conv", "conv", "convt"]),
+        k,
+        rarely(4),
+        rarely(4),
+        [0..9_usize, 0..9, 0..9, 0..9],
+        any::<bool>(),
+    );
+    let how = (
+        select(&DType::ALL),
+        select(&Layout::ALL),
+        select(&Pass::ALL),
+        select(&["cuda", "tensor", "tensor"]),
+    );
+    let cases =
+        (shape, layer, how).prop_filter_map("an empty output or a slow case", |(shape, layer, how)| {
+            let ((n, groups, (sources, targets), h, w), (dtype, layout, pass, cores)) = (shape, how);
+            let (operator, k, stride, dilation, [top, left, bottom, right], bias) = layer;
+            let text = format!(
+                "{operator} {n}x{}x{h}x{w} out={} groups={groups} k={k} stride={stride} dilation={dilation} \
+             pad={top},{left},{bottom},{right} bias={bias}",
+                groups * sources,
+                groups * targets
+            );
+            let problem = Problem { dtype, layout, pass, ..text.parse().ok()? };
+            (problem.flops() < 20_000_000)
+                .then(|| (problem, format!("direct:cores={cores}").parse().unwrap()))
+        });
+    sample(cases).take(count).collect()
+}
+
+/// WTConv on tensor cores: small and large planes, in both layouts, with and without whole vectors of channels.
+pub fn seeded_banded(count: usize) -> Vec<Case> {
+    let side = || prop_oneof![4 => 1..34_usize, 1 => 34..170_usize];
+    let shape = (1..6_usize, select(&[1, 3, 8, 16, 24]), side(), side());
+    let layer =
+        (prop_oneof![Just(5), 1..=5_usize], 1..=6_usize, select(&["1", "1", "1", "2", "3x2"]), any::<bool>());
+    let how = (select(&[DType::F16, DType::Bf16]), select(&Layout::ALL), select(&Pass::ALL));
+    let cases = (shape, layer, how).prop_filter_map(
+        "a slow case",
+        |((n, c, h, w), (k, levels, stride, bias), how)| {
+            let (text, (dtype, layout, pass)) =
+                (format!("wtconv {n}x{c}x{h}x{w} k={k} levels={levels} stride={stride} bias={bias}"), how);
+            let problem = Problem { dtype, layout, pass, ..text.parse().ok()? };
+            (problem.input.elements() < 150_000).then(|| (problem, Selection::with_defaults("wt-onepass")))
+        },
+    );
+    sample(cases).take(count).collect()
+}
+
 /// The same for dense layers, whose sides leave every remainder of every tile.
 pub fn seeded_dense(count: usize) -> Vec<Case> {
     draw(dense_problem(), |_| true, count)
@@ -241,11 +322,16 @@ fn draw(
 ) -> Vec<Case> {
     let problems = problems.prop_filter_map("an empty output", |problem| problem);
     let strategy = problems.prop_flat_map(move |problem| (Just(problem), selection(problem, is_wanted)));
-    let mut runner = TestRunner::deterministic();
-    std::iter::repeat_with(|| strategy.new_tree(&mut runner).unwrap().current())
+    sample(strategy)
         .filter(|case| is_supported(case) && case.1.plan(&case.0, &examples::h100()).is_ok())
         .take(count)
         .collect()
+}
+
+/// The same endless cases on every run.
+fn sample(strategy: impl Strategy<Value = Case>) -> impl Iterator<Item = Case> {
+    let mut runner = TestRunner::deterministic();
+    std::iter::repeat_with(move || strategy.new_tree(&mut runner).unwrap().current())
 }
 
 fn is_supported((problem, selection): &Case) -> bool {

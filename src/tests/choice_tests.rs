@@ -26,7 +26,8 @@ fn pinning_what_auto_chose_gives_the_same_launch() {
     let cases = [
         ("direct", "conv 8x64x28x28 out=64 k=3 pad=1", "output", GEMM),
         ("direct", "conv 8x64x14x14 out=32 k=3 dtype=f16 layout=nhwc pass=wgrad", "weight gradient", GEMM),
-        ("direct", "conv 8x32x56x56 out=32 groups=32 k=7 pad=3", "forward", "rows threads"),
+        ("direct", "conv 8x32x56x56 out=32 groups=32 k=7 pad=3", "output", "cores rows threads"),
+        ("direct", "conv 8x32x56x56 out=32 groups=32 k=13 pad=6 dtype=f16", "output", "cores"),
         ("im2col", "conv 8x32x28x28 out=64 k=3 dtype=tf32", "multiply", GEMM),
         ("im2col", "conv 1x256x7x7 out=64 k=3 dtype=f16", "multiply", GEMM),
         ("im2win", "conv 32x64x56x56 out=64 k=3 pad=1 dtype=f16 layout=nhwc", "output", im2win),
@@ -42,11 +43,12 @@ fn pinning_what_auto_chose_gives_the_same_launch() {
         ("split-knit", "conv 8x64x32x32 out=64 k=3 dilation=2 dtype=f16", "output", GEMM),
         ("wt-reference", "wtconv 4x16x56x56 levels=1", "base convolution", "rows threads"),
         ("wt-fused", "wtconv 4x16x56x56 levels=2 dtype=f16", "base convolution", "rows threads"),
-        ("wt-onepass", "wtconv 4x16x56x56 levels=2", "forward", "rows threads"),
-        ("wt-onepass", "wtconv 8x32x28x28 levels=3 pass=train", "forward", "deep rows threads"),
-        ("wt-onepass", "wtconv 1x4x256x256 levels=5", "forward", "deep rows threads"),
+        ("wt-onepass", "wtconv 4x16x56x56 levels=2", "forward", "cores rows threads"),
+        ("wt-onepass", "wtconv 8x32x28x28 levels=3 pass=train", "forward", "cores deep rows threads"),
+        ("wt-onepass", "wtconv 1x4x256x256 levels=5", "forward", "cores deep rows threads"),
         // Its forward kernel has no options, though that of its filters' gradients does.
-        ("wt-onepass", "wtconv 64x96x7x7 levels=1 pass=train", "forward", ""),
+        ("wt-onepass", "wtconv 64x96x7x7 levels=1 pass=train", "forward", "cores"),
+        ("wt-onepass", "wtconv 8x32x28x28 levels=3 dtype=bf16 layout=nhwc", "forward", "cores"),
         ("dwt", "dwt 1x3x64x64 levels=1", "analyse", ""),
     ];
     cases.into_par_iter().for_each(|(selection, problem, step, names)| {

@@ -89,7 +89,15 @@ fn what_a_pixel_reads_is_what_influences_its_cell() {
 
 #[test]
 fn each_pixel_is_in_one_tile_on_every_device() {
-    let cases = [cases::corners(), cases::seeded(40), cases::seeded_dense(80), cases::transforms()].concat();
+    let cases = [
+        cases::corners(),
+        cases::seeded(40),
+        cases::seeded_dense(80),
+        cases::seeded_grouped(80),
+        cases::seeded_banded(20),
+        cases::transforms(),
+    ]
+    .concat();
     for ((problem, selection), device) in cases.iter().zip([examples::h100(), examples::cpu()].iter().cycle())
     {
         let survey = TileCoverage::of(selection.plan(problem, device).unwrap().diagram.unwrap()).unwrap();

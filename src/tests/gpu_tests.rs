@@ -38,6 +38,8 @@ fn options_and_seeded_cases_match_the_reference() {
             cases::seeded(100),
             cases::seeded_dense(250),
             cases::seeded_phases(100),
+            cases::seeded_grouped(150),
+            cases::seeded_banded(60),
         ]
         .concat(),
     );
@@ -48,6 +50,10 @@ fn options_and_seeded_cases_match_the_reference() {
 fn gradients_are_the_same_on_every_run() {
     for (problem, algorithm) in [
         ("wtconv 48x24x56x56 levels=4 pass=train", "wt-onepass"),
+        ("wtconv 48x24x56x56 levels=4 pass=train dtype=bf16 layout=nhwc", "wt-onepass"),
+        ("conv 32x64x28x28 out=64 k=3 pad=1 groups=64 bias=true pass=train", "direct"),
+        ("conv 32x64x28x28 out=64 k=3 pad=1 groups=8 pass=train dtype=bf16 layout=nhwc", "direct"),
+        ("conv 32x64x28x28 out=64 k=13 pad=6 groups=64 pass=train dtype=f16", "direct"),
         ("conv 32x64x28x28 out=64 k=3 pad=1 pass=train dtype=bf16 layout=nhwc", "im2win"),
         ("conv 32x64x28x28 out=64 k=3 pad=1 stride=2 pass=train dtype=tf32", "split-knit"),
     ] {
@@ -79,6 +85,8 @@ fn tensors_and_grids_past_their_usual_limits_are_right() {
         ),
         ("conv 700x64x224x224 out=16 k=3 pad=1 dtype=bf16 layout=nhwc pass=train", &["im2win"]),
         ("conv 700x64x224x224 out=16 k=3 pad=1 dtype=tf32 pass=train", &["im2win"]),
+        ("conv 700x64x224x224 out=64 k=3 pad=1 groups=64 dtype=bf16 layout=nhwc pass=train", &["direct"]),
+        ("wtconv 700x64x224x224 levels=3 dtype=f16 layout=nhwc", &["wt-onepass"]),
         ("convt 700x8x112x112 out=64 k=4 stride=2 pad=1 dtype=f16 layout=nhwc", &["split-knit"]),
         (
             "conv 7000x10x6x6 out=4 k=3 pad=1 bias=true pass=train",

@@ -7,6 +7,7 @@ mod cpu_tests;
 mod dense_tests;
 mod diagram_tests;
 mod gpu_tests;
+mod grouped_tests;
 mod layer_tests;
 mod ledger_tests;
 mod mutation;

@@ -109,6 +109,16 @@ fn seeded_dense_cases_match_the_reference() {
 
 #[test]
 #[ignore = "needs g++"]
+fn seeded_grouped_and_banded_cases_match_the_reference() {
+    let [t4, a100, h100, rtx] = examples::gpus();
+    check_all(
+        [cases::seeded_grouped(60), cases::seeded_banded(30)].concat(),
+        &[h100.clone(), t4, h100, a100, rtx],
+    );
+}
+
+#[test]
+#[ignore = "needs g++"]
 fn every_remainder_of_a_tile_matches_the_reference() {
     check_all(cases::remainders(), &examples::gpus());
 }

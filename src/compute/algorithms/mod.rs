@@ -1,13 +1,17 @@
 //! The algorithms. Each turns a problem into a plan, and is one line of [`Registry::built_in`].
 
+mod banded;
+mod cores;
 mod correlation;
 mod cudnn;
 mod direct;
 mod dwt;
 pub mod gemm;
+mod grouped;
 mod im2col;
 mod im2win;
 mod layout;
+mod occupancy;
 pub mod paper;
 mod planewise;
 mod pyramid;
@@ -21,6 +25,7 @@ mod wt_onepass;
 mod wt_reference;
 mod zero_insert;
 
+use cores::Cores;
 pub use registry::Registry;
 pub use selection::Selection;
 

@@ -1,12 +1,15 @@
 //! A bias's gradient: the sum of the output's gradient over images and pixels.
 
+use super::task::conv_of;
 use crate::compute::algorithms::Unsupported;
 use crate::compute::algorithms::gemm::{Array, CHANNEL, GROUP, Gather, Modes, OUTER, View, X, Y, order_of};
 use crate::compute::plan::PlanBuilder;
-use crate::compute::problem::names;
+use crate::compute::problem::{FilterNames, gradient_of, names};
 use crate::compute::tensor::DType;
 
-pub fn plan_gradient(plan: &mut PlanBuilder<'_>, name: &str) -> Result<(), Unsupported> {
+/// Adds nothing if the layer has no bias.
+pub fn plan_bias_gradient(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
+    let Some(bias) = FilterNames::conv(conv_of(plan.problem).bias).bias else { return Ok(()) };
     // Reducing one dimension at a time keeps many threads busy. Reducing all at once needs no workspace.
     let strategies: [&[&[usize]]; 2] = [&[&[OUTER], &[Y], &[X]], &[&[OUTER, Y, X]]];
     plan.first_that_fits(strategies, |plan, reductions| {
@@ -15,7 +18,7 @@ pub fn plan_gradient(plan: &mut PlanBuilder<'_>, name: &str) -> Result<(), Unsup
             let mut sizes = source.sizes;
             summed.iter().for_each(|&dimension| sizes[dimension] = 1);
             let target = match index + 1 == reductions.len() {
-                true => Array::of_bias(plan, name),
+                true => Array::of_bias(plan, &gradient_of(&bias)),
                 false if sizes == source.sizes => continue,
                 false => {
                     Array::workspace(plan, "bias sums", DType::F32, sizes, order_of(plan.problem.layout))

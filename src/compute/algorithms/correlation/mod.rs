@@ -11,7 +11,8 @@ mod task;
 mod tensor;
 pub mod weight_gradient;
 
-pub use task::{Task, check_has_zeros, for_each_task};
+pub use bias::plan_bias_gradient;
+pub use task::{Task, check_has_zeros, for_each_task, tasks};
 pub use tensor::ConvTensor;
 
 use super::Unsupported;

@@ -1,6 +1,6 @@
 //! The results that a pass of a dense layer asks for, each as a correlation.
 
-use super::{ConvTensor, Correlation, bias};
+use super::{ConvTensor, Correlation, plan_bias_gradient};
 use crate::compute::algorithms::Unsupported;
 use crate::compute::algorithms::gemm::{Array, Gemm, GemmPolicy};
 use crate::compute::plan::PlanBuilder;
@@ -16,8 +16,45 @@ pub struct Task {
     pub conv: Conv,
     /// In the order of [`Part`]. Each is the tensor or its gradient.
     pub arrays: [Array; 3],
+    /// The bias that is added to the result. In a weight gradient it is the bias's gradient, if that is the sum of
+    /// the target's.
     pub bias: Option<Array>,
     pub layout: Layout,
+}
+
+pub(super) fn conv_of(problem: &Problem) -> Conv {
+    match problem.operator {
+        Operator::Conv(conv) | Operator::ConvTransposed { conv, .. } => conv,
+        Operator::WtConv(_) | Operator::Dwt(_) => unreachable!("checked against `operators`"),
+    }
+}
+
+/// Each of the pass's results, but for the bias's gradient.
+pub fn tasks(plan: &PlanBuilder<'_>) -> Vec<Task> {
+    let (conv, is_transposed) =
+        (conv_of(plan.problem), matches!(plan.problem.operator, Operator::ConvTransposed { .. }));
+    let (pass, FilterNames { weight, bias, .. }) = (plan.problem.pass, FilterNames::conv(conv.bias));
+    let task = |name, unknown, [input, weight, output]: [&str; 3], bias: Option<&str>| {
+        let in_order = if is_transposed { [output, weight, input] } else { [input, weight, output] };
+        let (arrays, bias) =
+            (in_order.map(|name| Array::of_operand(plan, name)), bias.map(|name| Array::of_bias(plan, name)));
+        Task { name, unknown, conv, arrays, bias, layout: plan.problem.layout }
+    };
+    let [input, output] =
+        if is_transposed { [Part::Target, Part::Source] } else { [Part::Source, Part::Target] };
+    let mut tasks = Vec::new();
+    if pass.wants_output() {
+        tasks.push(task("output", output, [names::INPUT, &weight, names::OUTPUT], bias.as_deref()));
+    }
+    if pass.wants_input_gradient() {
+        tasks.push(task("input gradient", input, [names::INPUT_GRAD, &weight, names::OUTPUT_GRAD], None));
+    }
+    if pass.wants_parameter_gradients() {
+        let operands = [names::INPUT, &gradient_of(&weight), names::OUTPUT_GRAD];
+        let bias_grad = bias.filter(|_| !is_transposed).map(|bias| gradient_of(&bias));
+        tasks.push(task("weight gradient", Part::Filter, operands, bias_grad.as_deref()));
+    }
+    tasks
 }
 
 /// Has `compute` plan each of the pass's results, but for the bias's gradient, which is a plain reduction.
@@ -25,37 +62,12 @@ pub fn for_each_task(
     plan: &mut PlanBuilder<'_>,
     compute: impl Fn(&mut PlanBuilder<'_>, &Task) -> Result<(), Unsupported>,
 ) -> Result<(), Unsupported> {
-    let (conv, is_transposed) = match plan.problem.operator {
-        Operator::Conv(conv) => (conv, false),
-        Operator::ConvTransposed { conv, .. } => (conv, true),
-        Operator::WtConv(_) | Operator::Dwt(_) => unreachable!("checked against `operators`"),
-    };
-    let (pass, FilterNames { weight, bias, .. }) = (plan.problem.pass, FilterNames::conv(conv.bias));
-    let mut add = |name, unknown, [input, weight, output]: [&str; 3], bias: Option<&str>| {
-        let in_order = if is_transposed { [output, weight, input] } else { [input, weight, output] };
-        let (arrays, bias) =
-            (in_order.map(|name| Array::of_operand(plan, name)), bias.map(|name| Array::of_bias(plan, name)));
-        let task = Task { name, unknown, conv, arrays, bias, layout: plan.problem.layout };
-        compute(plan, &task).map(|()| plan.draw(task.correlation().plain_diagram(plan)))
-    };
-    let [input, output] =
-        if is_transposed { [Part::Target, Part::Source] } else { [Part::Source, Part::Target] };
-    if pass.wants_output() {
-        add("output", output, [names::INPUT, &weight, names::OUTPUT], bias.as_deref())?;
+    for task in tasks(plan) {
+        let task = Task { bias: task.bias.filter(|_| task.unknown != Part::Filter), ..task };
+        compute(plan, &task)?;
+        task.draw(plan);
     }
-    if pass.wants_input_gradient() {
-        add("input gradient", input, [names::INPUT_GRAD, &weight, names::OUTPUT_GRAD], None)?;
-    }
-    if pass.wants_parameter_gradients() {
-        add(
-            "weight gradient",
-            Part::Filter,
-            [names::INPUT, &gradient_of(&weight), names::OUTPUT_GRAD],
-            None,
-        )?;
-        bias.into_iter().try_for_each(|bias| bias::plan_gradient(plan, &gradient_of(&bias)))?;
-    }
-    Ok(())
+    if plan.problem.pass.wants_parameter_gradients() { plan_bias_gradient(plan) } else { Ok(()) }
 }
 
 /// Refuses a layer with no inserted zeros, for the algorithms that exist to insert or to avoid them.
@@ -126,6 +138,11 @@ impl Task {
             name,
             GemmPolicy { may_pack: policy.may_pack && self.unknown != Part::Filter, ..policy },
         )
+    }
+
+    /// Sets the diagram to the definition's, unless the algorithm has drawn its own.
+    pub fn draw(&self, plan: &mut PlanBuilder<'_>) {
+        plan.draw(self.correlation().plain_diagram(plan));
     }
 
     pub fn step_name(&self, part: &str) -> String {

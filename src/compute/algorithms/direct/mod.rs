@@ -1,60 +1,69 @@
-//! Convolution as it is defined. A dense layer is an implicit GEMM. A depthwise one, the kind that WTConv is
-//! meant to replace, is filtered from planes held on chip.
+//! Convolution as it is defined. A dense layer is an implicit GEMM. Depthwise layers and narrow groups, where a
+//! GEMM would be mostly padding, have kernels of their own.
 
 use super::gemm::{self, GemmPolicy};
 use super::pyramid::{self, FilterSet, Filters, Pyramid};
-use super::{Algorithm, Unsupported, correlation, layout};
+use super::{Algorithm, Cores, Unsupported, correlation, grouped, layout};
+use crate::compute::device::Gpu;
 use crate::compute::plan::PlanBuilder;
-use crate::compute::problem::{Conv, FilterNames, Operator};
+use crate::compute::problem::{FilterNames, Operator};
 use crate::compute::tensor::Pair;
 
 pub fn algorithm() -> Algorithm {
     Algorithm::new(
         "direct",
-        "The definition's sums: an implicit GEMM, or a depthwise kernel",
+        "The definition's sums: an implicit GEMM, or a kernel for depthwise layers and narrow groups",
         &["conv", "convt"],
         build,
     )
     .with_tuning(pyramid::TILE_TUNING)
+    .with_tuning(&[Cores::OPTION])
     .with_tuning(&gemm::TUNING)
 }
 
+enum Method {
+    /// A pyramid with no levels.
+    Planes(Pyramid, FilterNames),
+    Grouped(Gpu),
+    Gemm,
+}
+
 fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
-    let planes = match plan.problem.operator {
-        Operator::Conv(conv) if is_planewise(&conv, plan.problem.input.c) => Some(conv),
-        _ => None,
-    };
-    plan.first_that_fits(planes.into_iter().map(Some).chain([None]), |plan, planes| match planes {
-        Some(conv) => layout::in_nchw(plan, |plan| filter_planes(plan, conv)),
-        None => correlation::for_each_task(plan, |plan, task| {
+    // The GEMM's own options ask for the GEMM.
+    let wants_gemm = gemm::TUNING.iter().any(|spec| plan.options.is_set(spec));
+    let grouped = plan.device.gpu().filter(|_| grouped::suits(plan.problem) && !wants_gemm);
+    let planes = as_pyramid(plan).filter(|(pyramid, _)| {
+        plan.device.gpu().is_none() || (plan.options.0.is_empty() && pyramid.fits_in_registers(plan))
+    });
+    let planes = planes.map(|(pyramid, names)| Method::Planes(pyramid, names));
+    let methods = [planes, grouped.map(Method::Grouped), Some(Method::Gemm)];
+    plan.first_that_fits(methods.into_iter().flatten(), |plan, method| match method {
+        Method::Planes(pyramid, names) => layout::in_nchw(plan, |plan| {
+            pyramid.plan_layer(plan, &pyramid, |plan| base_only(Filters::gradients_named(plan, &names)))
+        }),
+        Method::Grouped(gpu) => grouped::plan(plan, gpu),
+        Method::Gemm => correlation::for_each_task(plan, |plan, task| {
             let policy = GemmPolicy { may_pack: false, ..GemmPolicy::DEFAULT };
             task.solve(plan, task.name.into(), task.correlation().gemm(), policy)
         }),
     })
 }
 
-fn filter_planes(plan: &mut PlanBuilder<'_>, conv: Conv) -> Result<(), Unsupported> {
-    let names = FilterNames::conv(conv.bias);
-    let base_only = |filters| FilterSet { base: Some(filters), levels: Vec::new() };
-    let pyramid = Pyramid {
-        shape: plan.problem.input,
-        k: conv.k.y,
-        pad_before: conv.pad_before.y,
-        stride: conv.stride,
-        filters: base_only(Filters::named(plan, &names)),
-    };
-    pyramid.plan_layer(plan, |plan| base_only(Filters::gradients_named(plan, &names)))
+fn base_only(filters: Filters) -> FilterSet {
+    FilterSet { base: Some(filters), levels: Vec::new() }
 }
 
-/// Depthwise, with a square filter and padding that keeps the size.
-fn is_planewise(conv: &Conv, channels: usize) -> bool {
+/// The layer, if it is depthwise, with a square filter and padding that keeps the size.
+fn as_pyramid(plan: &PlanBuilder<'_>) -> Option<(Pyramid, FilterNames)> {
+    let (Operator::Conv(conv), shape) = (plan.problem.operator, plan.problem.input) else { return None };
     let (k, before) = (conv.k.y, conv.pad_before.y);
     let keeps_size =
         before < k && conv.pad_before.x == before && conv.pad_after == Pair::both(k - 1 - before);
-    let is_depthwise = conv.groups == channels && conv.out_channels == channels;
-    is_depthwise
-        && keeps_size
-        && conv.k.x == k
-        && conv.dilation == Pair::ONE
-        && Pyramid::check_limits(k, 0).is_ok()
+    let is_depthwise = conv.groups == shape.c && conv.out_channels == shape.c;
+    let is_plain = conv.k.x == k && conv.dilation == Pair::ONE && Pyramid::check_limits(k, 0).is_ok();
+    let names = FilterNames::conv(conv.bias);
+    (is_depthwise && keeps_size && is_plain).then(|| {
+        let filters = base_only(Filters::named(plan, &names));
+        (Pyramid { shape, k, pad_before: before, stride: conv.stride, filters }, names)
+    })
 }

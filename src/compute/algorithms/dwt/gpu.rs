@@ -45,7 +45,7 @@ impl Tiles {
     }
 }
 
-pub fn launch(level: &Level, dtype: DType, tiles: &Tiles) -> Launch {
+pub fn launch(level: &Level, dtype: DType, tiles: &Tiles, is_backward: bool) -> Launch {
     let (entry, threads, rows) = match level.dwt.is_inverse {
         false => ("analyse", tiles.columns, tiles.size.y),
         true => ("synthesise", 2 * tiles.columns, 2 * tiles.size.y),
@@ -68,6 +68,7 @@ pub fn launch(level: &Level, dtype: DType, tiles: &Tiles) -> Launch {
         TILES_ACROSS = tiles.count.x,
         PITCH = pitch,
         THREADS = threads,
+        IS_BACKWARD = is_backward,
     );
     let kernel = Kernel::new(format!("dwt/{entry}.cu"), entry, constants);
     Launch::new(

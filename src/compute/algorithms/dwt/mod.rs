@@ -46,7 +46,8 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
             (approximations[number - 1], Band::ALL.map(band), Level::new(dwt, image, number));
         let action = match (plan.device.gpu(), dwt.is_inverse) {
             (Some(card), _) => {
-                Action::Launch(gpu::launch(&level, dtype, &gpu::Tiles::of(&level, card.multiprocessors)))
+                let tiles = gpu::Tiles::of(&level, card.multiprocessors);
+                Action::Launch(gpu::launch(&level, dtype, &tiles, step % 2 == 0))
             }
             (None, false) => host::analyse(level),
             (None, true) => host::synthesise(level),

@@ -7,7 +7,7 @@ mod gpu;
 mod host;
 
 pub use diagram::Layer;
-pub use gpu::{TILE_TUNING, TUNING};
+pub use gpu::{ROWS, THREADS, TILE_TUNING, TUNING};
 
 use super::Unsupported;
 use crate::compute::plan::diagram::Tiling;
@@ -65,7 +65,7 @@ impl FilterSet {
         self.base.map_or([None; 3], of).into_iter().chain(self.levels.iter().copied().flat_map(of))
     }
 
-    fn inputs(&self, plan: &PlanBuilder<'_>) -> Vec<Argument> {
+    pub fn inputs(&self, plan: &PlanBuilder<'_>) -> Vec<Argument> {
         self.buffers().map(|buffer| plan.input(buffer)).collect()
     }
 
@@ -74,12 +74,12 @@ impl FilterSet {
     }
 
     /// The base and the first `levels` levels.
-    fn down_to(&self, levels: usize) -> Self {
+    pub fn down_to(&self, levels: usize) -> Self {
         Self { base: self.base, levels: self.levels[..levels].to_vec() }
     }
 
     /// The levels after the first `levels`.
-    fn below(&self, levels: usize) -> Self {
+    pub fn below(&self, levels: usize) -> Self {
         Self { base: None, levels: self.levels[levels..].to_vec() }
     }
 }
@@ -92,7 +92,7 @@ pub enum Direction {
     Adjoint,
 }
 
-/// `y = base(x) + Σ levels`, every `stride`-th pixel. Buffers are NCHW.
+/// `y = base(x) + Σ levels`, every `stride`-th pixel.
 #[derive(Clone, Debug)]
 pub struct Pyramid {
     /// The shape of `x`.
@@ -128,11 +128,26 @@ impl Pyramid {
     }
 
     /// How far the filter, flipped in the adjoint direction, reaches up and to the left.
-    fn reach_before(&self, direction: Direction) -> usize {
+    pub fn reach_before(&self, direction: Direction) -> usize {
         match direction {
             Direction::Forward => self.pad_before,
             Direction::Adjoint => self.k - 1 - self.pad_before,
         }
+    }
+
+    /// The pyramid of the levels after the first `levels`, on the last of those.
+    pub fn below(&self, levels: usize) -> Self {
+        Self {
+            shape: self.shape.at_level(levels),
+            stride: Pair::ONE,
+            filters: self.filters.below(levels),
+            ..*self
+        }
+    }
+
+    /// The floats of partial sums that the base and the first `levels` levels have: each filter's taps and bias.
+    pub fn sums(&self, levels: usize) -> usize {
+        self.shape.c * (usize::from(self.filters.base.is_some()) + 4 * levels) * (self.k * self.k + 1)
     }
 
     /// For adding steps of this name.
@@ -148,22 +163,22 @@ impl Pyramid {
     pub fn plan_layer(
         &self,
         plan: &mut PlanBuilder<'_>,
+        steps: &dyn Steps,
         gradients: impl FnOnce(&PlanBuilder<'_>) -> FilterSet,
     ) -> Result<(), Unsupported> {
         let pass = plan.problem.pass;
         if pass.wants_output() {
-            let [input, output] = [names::INPUT, names::OUTPUT].map(|name| plan.operand(name));
-            self.planner(plan, "forward").filter(Direction::Forward, input, output)?;
+            let planes = [names::INPUT, names::OUTPUT].map(|name| plan.operand(name));
+            steps.filter(plan, "forward", Direction::Forward, planes)?;
         }
         if pass.wants_input_gradient() {
-            let [output_grad, input_grad] =
-                [names::OUTPUT_GRAD, names::INPUT_GRAD].map(|name| plan.operand(name));
-            self.planner(plan, "input gradient").filter(Direction::Adjoint, output_grad, input_grad)?;
+            let planes = [names::OUTPUT_GRAD, names::INPUT_GRAD].map(|name| plan.operand(name));
+            steps.filter(plan, "input gradient", Direction::Adjoint, planes)?;
         }
         if pass.wants_parameter_gradients() {
             let sources = [names::INPUT, names::OUTPUT_GRAD].map(|name| plan.operand(name));
             let gradients = gradients(plan);
-            self.planner(plan, "filter gradients").filter_gradients(sources, &gradients)?;
+            steps.filter_gradients(plan, "filter gradients", sources, &gradients)?;
         }
         let Self { k, pad_before, stride, .. } = *self;
         let (levels, bank) = (self.filters.levels.len(), FilterBank::of(Wavelet::HAAR));
@@ -189,6 +204,50 @@ impl Pyramid {
                 Tiling::boxes(computed_by, self.shape.plane(), region, stride).with_margin(region, margin),
             );
         }
+    }
+}
+
+/// One way to compute a pyramid. Each method adds steps whose names begin with `name`.
+pub trait Steps {
+    /// From the first of `planes` to the second: `y` from `x` or, in the adjoint direction, `dx` from `dy`.
+    fn filter(
+        &self,
+        plan: &mut PlanBuilder<'_>,
+        name: &str,
+        direction: Direction,
+        planes: [BufferId; 2],
+    ) -> Result<(), Unsupported>;
+
+    /// The gradient of every weight, bias and scale from `[x, dy]`.
+    fn filter_gradients(
+        &self,
+        plan: &mut PlanBuilder<'_>,
+        name: &str,
+        sources: [BufferId; 2],
+        gradients: &FilterSet,
+    ) -> Result<(), Unsupported>;
+}
+
+/// On CUDA cores or the CPU, in NCHW.
+impl Steps for Pyramid {
+    fn filter(
+        &self,
+        plan: &mut PlanBuilder<'_>,
+        name: &str,
+        direction: Direction,
+        [source, target]: [BufferId; 2],
+    ) -> Result<(), Unsupported> {
+        self.planner(plan, name).filter(direction, source, target)
+    }
+
+    fn filter_gradients(
+        &self,
+        plan: &mut PlanBuilder<'_>,
+        name: &str,
+        sources: [BufferId; 2],
+        gradients: &FilterSet,
+    ) -> Result<(), Unsupported> {
+        self.planner(plan, name).filter_gradients(sources, gradients)
     }
 }
 

@@ -2,9 +2,10 @@
 //! pyramid can stay on chip. Haar is orthogonal, so the input's gradient is the same layer with
 //! flipped filters, and the filters' gradients need only `x` and `dy`: training keeps nothing.
 
+use super::banded::wtconv::Banded;
 use super::pyramid::{self, FilterSet, Filters, Pyramid};
-use super::{Algorithm, Unsupported, layout};
-use crate::compute::plan::PlanBuilder;
+use super::{Algorithm, Cores, Unsupported, layout};
+use crate::compute::plan::{PlanBuilder, Unit};
 use crate::compute::problem::{FilterNames, Operator};
 
 pub fn algorithm() -> Algorithm {
@@ -12,10 +13,11 @@ pub fn algorithm() -> Algorithm {
         "wt-onepass",
         "The whole pyramid on chip, between one read and one write",
         &["wtconv"],
-        |plan| layout::in_nchw(plan, build),
+        build,
     )
     .with_baseline("wt-fused")
     .with_tuning(pyramid::TUNING)
+    .with_tuning(&[Cores::OPTION])
 }
 
 fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
@@ -35,5 +37,22 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
         stride: layer.stride,
         filters: filter_set(plan, Filters::named),
     };
-    pyramid.plan_layer(plan, |plan| filter_set(plan, Filters::gradients_named))
+    let gradients = |plan: &PlanBuilder<'_>| filter_set(plan, Filters::gradients_named);
+    match Banded::of(&pyramid, plan).filter(|_| wants_tensor_cores(plan)) {
+        Some(banded) => pyramid.plan_layer(plan, &banded, gradients),
+        None => {
+            if plan.device.gpu().is_some() {
+                Cores::record(plan, Unit::Scalar);
+            }
+            layout::in_nchw(plan, |plan| pyramid.plan_layer(plan, &pyramid, gradients))
+        }
+    }
+}
+
+fn wants_tensor_cores(plan: &PlanBuilder<'_>) -> bool {
+    match Cores::wanted(plan.options) {
+        Some(cores) => cores == Cores::Tensor,
+        // The other options are those of the kernels for CUDA cores.
+        None => !pyramid::TUNING.iter().any(|spec| plan.options.is_set(spec)),
+    }
 }

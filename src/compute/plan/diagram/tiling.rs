@@ -11,7 +11,7 @@ type PixelToTileMap = dyn Fn(&mut dyn FnMut(Pair, TileNumber)) + Send + Sync;
 
 #[derive(Clone)]
 pub struct Tiling {
-    /// What computes a tile: "block" or "thread".
+    /// What computes a tile: "block", "warp" or "thread".
     pub computed_by: &'static str,
     /// Calls back with each pixel and its tile. Some may lie beyond the plane.
     pub for_each_pixel: Arc<PixelToTileMap>,

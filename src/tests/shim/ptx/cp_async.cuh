@@ -13,3 +13,10 @@ template <int BYTES> INLINE void cp_async(void* target, const void* source, bool
 void cp_async_commit_group();
 
 template <int PENDING> INLINE void cp_async_wait_group() { shim::wait_for_copies(PENDING); }
+
+// Reading both ends shows AddressSanitizer the range.
+INLINE void cp_async_bulk_prefetch(const void* source, unsigned bytes) {
+    if ((size_t(source) | bytes) % 16) shim::fail("a prefetch is not aligned");
+    const auto* const first = static_cast<const volatile char*>(source);
+    static_cast<void>(first[0] + first[bytes - 1]);
+}

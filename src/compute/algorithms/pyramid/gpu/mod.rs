@@ -7,13 +7,14 @@ mod schedule;
 mod small;
 mod storage;
 
+pub use choice::{ROWS, THREADS};
 use schedule::{Output, Schedule, Work};
 
 use super::{BandTargets, Direction, FilterSet, Planner, Pyramid};
 use crate::compute::algorithms::Unsupported;
 use crate::compute::device::{Gpu, WARP};
-use crate::compute::plan::{Action, BufferId, Kernel, Launch, OptionSpec, constants};
-use crate::compute::tensor::{DType, Pair};
+use crate::compute::plan::{Action, BufferId, Kernel, Launch, OptionSpec, PlanBuilder, constants};
+use crate::compute::tensor::{DType, Layout, Pair};
 
 const DEEP: OptionSpec = OptionSpec::new(
     "deep",
@@ -34,6 +35,14 @@ struct FilterBuffers {
     deep: Option<BufferId>,
 }
 
+impl Pyramid {
+    /// Whether a GPU would filter the problem's planes each in one lane's registers, with no transposition. For
+    /// such small planes, that is faster than any other kernel.
+    pub fn fits_in_registers(&self, plan: &PlanBuilder<'_>) -> bool {
+        plan.problem.layout == Layout::Nchw && plan.device.gpu().is_some_and(|gpu| small::suits(self, gpu))
+    }
+}
+
 impl Planner<'_, '_> {
     pub(super) fn filter_on_gpu(
         mut self,
@@ -44,7 +53,7 @@ impl Planner<'_, '_> {
     ) -> Result<(), Unsupported> {
         let work = self.work(direction, source, Output::Planes);
         let is_pinned = TUNING.iter().any(|spec| self.plan.options.get(spec) != "auto");
-        if !is_pinned && small::suits(&work, gpu) {
+        if !is_pinned && small::suits(self.pyramid, gpu) {
             TUNING.iter().for_each(|spec| self.plan.record_choice(spec, OptionSpec::AUTO));
             self.launch_small(&work, direction, [source, target]);
             return Ok(());
@@ -98,7 +107,7 @@ impl Planner<'_, '_> {
         let inputs = sources.map(|source| self.plan.input(source));
         let outputs = [Some(sums), lows[0], lows[1]].map(|buffer| self.plan.output(buffer));
         self.plan.step(self.name, [&inputs[..], &outputs].concat(), schedule.flops(), Action::Launch(launch));
-        self.finish(&schedule, sums, &gradients.down_to(schedule.work.levels));
+        self.finish(schedule.work.levels, schedule.splits, sums, gradients);
 
         let Some((pyramid, lows)) = deep else { return Ok(()) };
         let name = format!("{}, deep levels", self.name);
@@ -149,12 +158,7 @@ impl Planner<'_, '_> {
 
     /// The levels that this schedule leaves to other launches, if any.
     fn deep_pyramid(&self, schedule: &Schedule) -> Option<Pyramid> {
-        (schedule.work.levels < self.pyramid.filters.levels.len()).then(|| Pyramid {
-            shape: self.pyramid.shape.at_level(SHALLOW_LEVELS),
-            stride: Pair::ONE,
-            filters: self.pyramid.filters.below(SHALLOW_LEVELS),
-            ..*self.pyramid
-        })
+        (schedule.work.levels < self.pyramid.filters.levels.len()).then(|| self.pyramid.below(SHALLOW_LEVELS))
     }
 
     fn deep_buffers(&mut self, names: [&str; 2]) -> [BufferId; 2] {
@@ -210,24 +214,22 @@ impl Planner<'_, '_> {
         );
     }
 
-    fn finish(&mut self, schedule: &Schedule, sums: BufferId, gradients: &FilterSet) {
-        let work = schedule.work;
-        let filters = self.pyramid.filters.down_to(work.levels);
+    /// Adds up the `splits` partial sums of the base and the first `levels` levels, and gives their gradients.
+    pub fn finish(&mut self, levels: usize, splits: usize, sums: BufferId, gradients: &FilterSet) {
+        let (pyramid, plan) = (self.pyramid, &mut *self.plan);
+        let (filters, gradients) = (pyramid.filters.down_to(levels), gradients.down_to(levels));
         let constants = constants!(
-            Parameter = self.plan.problem.dtype,
-            CHANNELS = work.shape.c,
-            K = work.k,
-            HAS_BASE = work.has_base,
-            LEVELS = work.levels,
-            SPLITS = schedule.splits,
+            Parameter = plan.problem.dtype,
+            CHANNELS = pyramid.shape.c,
+            K = pyramid.k,
+            HAS_BASE = filters.base.is_some(),
+            LEVELS = levels,
+            SPLITS = splits,
         );
         let kernel = Kernel::new("pyramid/finish.cu", "pyramid_finish", constants);
-        let mut launch = Launch::flat(kernel, WARP * work.sums() / (work.k * work.k + 1));
-        launch.shared_bytes = 4 * launch.threads;
-        let arguments =
-            [vec![self.plan.input(sums)], filters.inputs(self.plan), gradients.outputs(self.plan)].concat();
-        let flops = ((schedule.splits + 3) * work.sums()) as u64;
-        let name = format!("{}, sum", self.name);
-        self.plan.step(name, arguments, flops, Action::Launch(launch));
+        let launch = Launch::flat(kernel, WARP * pyramid.sums(levels) / (pyramid.k * pyramid.k + 1));
+        let arguments = [vec![plan.input(sums)], filters.inputs(plan), gradients.outputs(plan)].concat();
+        let flops = ((splits + 3) * pyramid.sums(levels)) as u64;
+        plan.step(format!("{}, sum", self.name), arguments, flops, Action::Launch(launch));
     }
 }

@@ -1,9 +1,10 @@
 //! The launch of `cuda/pyramid/small.cu`, in which a lane has a whole plane in its registers.
 
 use super::schedule::{Block, Work};
+use crate::compute::algorithms::pyramid::Pyramid;
 use crate::compute::device::{Gpu, WARP};
 use crate::compute::plan::{Constants, Kernel, Launch, constants};
-use crate::compute::tensor::Pair;
+use crate::compute::tensor::{Pair, Shape};
 
 /// With more of either, the registers would not hold a level's bands beside a filter.
 const MOST_BAND_VALUES: usize = 64;
@@ -12,14 +13,14 @@ const WARPS: usize = 4;
 const BLOCKS_PER_SM: usize = 3;
 
 /// Whether the planes are small enough, and so many that most lanes and all SMs have work.
-pub fn suits(work: &Work, gpu: Gpu) -> bool {
-    let (images, band) = (work.shape.n, work.shape.at_level(1).plane().area());
-    let is_small = 4 * band <= MOST_BAND_VALUES && work.k <= MOST_K && work.stride == Pair::ONE;
-    is_small && 2 * images >= images.next_multiple_of(WARP) && warps(work) >= gpu.multiprocessors
+pub fn suits(pyramid: &Pyramid, gpu: Gpu) -> bool {
+    let Pyramid { shape, k, stride, .. } = *pyramid;
+    let is_small = 4 * shape.at_level(1).pixels() <= MOST_BAND_VALUES && k <= MOST_K && stride == Pair::ONE;
+    is_small && 2 * shape.n >= shape.n.next_multiple_of(WARP) && warps(shape) >= gpu.multiprocessors
 }
 
-fn warps(work: &Work) -> usize {
-    work.shape.c * work.shape.n.div_ceil(WARP)
+fn warps(shape: Shape) -> usize {
+    shape.c * shape.n.div_ceil(WARP)
 }
 
 /// The filters' multiply-adds that touch no padding, and the Haar transforms' additions.
@@ -32,7 +33,7 @@ pub fn flops(work: &Work) -> u64 {
         let additions = if level > 0 { 16 * plane.area() } else { 0 };
         Block::bands(level) * 2 * products(plane.y) * products(plane.x) + additions
     };
-    (WARP * warps(work)) as u64 * (work.first_level()..=work.levels).map(of_level).sum::<usize>() as u64
+    (WARP * warps(work.shape)) as u64 * (work.first_level()..=work.levels).map(of_level).sum::<usize>() as u64
 }
 
 pub fn launch(work: &Work, mut constants: Constants) -> Launch {
@@ -45,5 +46,5 @@ pub fn launch(work: &Work, mut constants: Constants) -> Launch {
         WARP_FLOATS = warp_floats
     ));
     let kernel = Kernel::new("pyramid/small.cu", "pyramid_small", constants);
-    Launch::new(kernel, warps(work).div_ceil(WARPS), WARPS * WARP, 4 * WARPS * warp_floats)
+    Launch::new(kernel, warps(work.shape).div_ceil(WARPS), WARPS * WARP, 4 * WARPS * warp_floats)
 }

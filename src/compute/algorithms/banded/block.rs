@@ -1,0 +1,234 @@
+//! What the banded kernels' launches share: a block's channels and regions, its cost, and the search for the best.
+
+use super::planes::{Planes, Room, odd_vectors};
+use crate::compute::algorithms::grouped::most_splits;
+use crate::compute::algorithms::occupancy::{LaunchCost, resident_blocks};
+use crate::compute::device::{Gpu, SCHEDULERS, WARP};
+use crate::compute::plan::diagram::Tiling;
+use crate::compute::plan::{Constants, Kernel, Launch, constants};
+use crate::compute::tensor::{DType, Layout, Pair, Shape};
+
+const SLOTS: [usize; 8] = [1, 2, 3, 4, 6, 8, 12, 16];
+/// Each is a whole number of strips on two levels.
+const REGION_SIDES: [usize; 6] = [16, 32, 48, 64, 96, 128];
+const SECTOR_BYTES: usize = 32;
+const LINE_BYTES: usize = 128;
+/// The bytes of `RowProducts::entry` for each matrix.
+pub const MATRIX_BYTES: usize = 4 * 165;
+
+/// The tensors that a launch reads and writes.
+#[derive(Clone, Copy, Debug)]
+pub struct Activations {
+    /// That of the results, or of their gradient, before any stride.
+    pub shape: Shape,
+    pub dtype: DType,
+    pub layout: Layout,
+}
+
+impl Activations {
+    /// The regions that are worth trying: the whole plane if its sides are not too long, and parts of it.
+    pub fn regions(&self) -> Vec<Pair> {
+        let sides = |whole: usize| {
+            let mut sides = Vec::from_iter(REGION_SIDES.into_iter().map(|side| side.min(whole)));
+            sides.dedup();
+            sides
+        };
+        sides(self.shape.h)
+            .into_iter()
+            .flat_map(|y| sides(self.shape.w).into_iter().map(move |x| Pair { y, x }))
+            .collect()
+    }
+
+    /// Empty shared memory for each number of slots that is worth trying.
+    pub fn rooms(&self, region: Pair) -> impl Iterator<Item = Room> + use<> {
+        let (dtype, regions) = (self.dtype, self.all_regions(region));
+        SLOTS.into_iter().filter(move |&slots| slots <= regions).map(move |slots| Room::new(dtype, slots))
+    }
+
+    fn regions_of_a_plane(&self, region: Pair) -> Pair {
+        self.shape.plane().zip(region, usize::div_ceil)
+    }
+
+    fn all_regions(&self, region: Pair) -> usize {
+        self.shape.n * self.regions_of_a_plane(region).area()
+    }
+
+    /// `amount` along each side that is cut into regions, and zero along one that is whole.
+    pub fn where_cut(&self, region: Pair, amount: Pair) -> Pair {
+        self.regions_of_a_plane(region).zip(amount, |regions, amount| if regions > 1 { amount } else { 0 })
+    }
+}
+
+/// One warp's planes, and its work each time that they are filled.
+#[derive(Clone, Debug)]
+pub struct Warp {
+    pub inputs: Planes,
+    pub outputs: Planes,
+    pub room: Room,
+    pub floats_at: usize,
+    pub mmas: usize,
+    /// Those of the arithmetic, the MMAs included, but not of the copies to and from global memory.
+    pub instructions: usize,
+    pub registers: usize,
+    /// In a weight gradient, the floats that each split writes. A block then fills its slots several times.
+    pub sums: Option<usize>,
+    /// The kernel's further constants.
+    pub constants: Constants,
+}
+
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    pub activations: Activations,
+    pub warp: Warp,
+    channels: usize,
+    pub splits: usize,
+    blocks_per_sm: usize,
+    gpu: Gpu,
+    /// A rough model, good only for comparing schedules.
+    pub cycles: f64,
+}
+
+impl Schedule {
+    /// The best of these warps with the best number of them in a block. `None` if none fits on chip.
+    pub fn best(activations: Activations, warps: impl Iterator<Item = Warp>, gpu: Gpu) -> Option<Self> {
+        let blocks_of = |warp: Warp| {
+            // A weight gradient writes no planes, and loses less by reading half sectors than by having one
+            // block on an SM.
+            let counts: &[usize] = match (activations.layout, warp.sums) {
+                (Layout::Nchw, _) => &[1, 4],
+                (Layout::Nhwc, Some(_)) => &[1, 2, 4, 8],
+                (Layout::Nhwc, None) => &[1, 2, 4, 8, 16],
+            };
+            counts.iter().filter(|&&channels| channels < 2 * activations.shape.c).filter_map(
+                move |&channels| {
+                    let warp = warp.clone();
+                    Self { activations, warp, channels, splits: 1, blocks_per_sm: 0, gpu, cycles: 0.0 }
+                        .with_grid()
+                },
+            )
+        };
+        warps.flat_map(blocks_of).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
+    }
+
+    fn with_grid(mut self) -> Option<Self> {
+        let Activations { shape, dtype, .. } = self.activations;
+        self.blocks_per_sm =
+            resident_blocks(self.gpu, self.channels * WARP, self.warp.registers, self.shared_bytes());
+        let fillings = self.fillings();
+        // The kernels count regions and blocks in 31 bits.
+        if self.blocks_per_sm == 0 || fillings * self.warp.room.slots.max(self.channel_blocks()) >= 1 << 31 {
+            return None;
+        }
+        self.splits = self.warp.sums.map_or(fillings, |sums| {
+            let wanted = self.resident_splits().clamp(1, most_splits(sums, shape.elements() * dtype.bytes()));
+            fillings.div_ceil(fillings.div_ceil(wanted))
+        });
+        self.cycles = self.cost().cycles(self.gpu);
+        Some(self)
+    }
+
+    fn cost(&self) -> LaunchCost {
+        let (Activations { shape, dtype, layout }, warp) = (self.activations, &self.warp);
+        let ([input, output], bytes) = ([warp.inputs.levels[0], warp.outputs.levels[0]], dtype.bytes());
+        let values = |size: Pair| (size.area() * warp.room.slots) as f64;
+        let (read, own) = (values(input.stored.zip(input.size, usize::min)), values(output.region));
+        // A warp's instructions for each value that it copies, and the bytes of one request to L2.
+        let (copying, request) = match layout {
+            Layout::Nchw => (20.0 / dtype.vector_width(shape.w) as f64, LINE_BYTES),
+            Layout::Nhwc if bytes == 2 && (shape.c | self.channels).is_multiple_of(8) => {
+                (24.0, self.channels * bytes)
+            }
+            Layout::Nhwc => (45.0, self.channels * bytes),
+        };
+        let copied = (values(input.stored) + values(output.stored)) / WARP as f64;
+        let instructions = 40.0 + warp.instructions as f64 + copied * copying;
+        let computing = 0.7 * instructions / SCHEDULERS as f64 + 1.6 * warp.mmas as f64;
+        // L2 is slow to write part of a sector.
+        let in_parts = if warp.sums.is_none() && request < SECTOR_BYTES { own } else { 0.0 };
+        let requesting = (0.31 * (read + own) + 1.9 * in_parts) * bytes as f64 / request as f64;
+
+        let (fillings, blocks) =
+            (self.fillings().div_ceil(self.splits) as f64, self.channel_blocks() * self.splits);
+        let team = if layout == Layout::Nhwc { self.channels } else { 1 };
+        // Margins come mostly from L2.
+        let moved = 2.0 * own + 0.3 * (read - own).max(0.0);
+        LaunchCost {
+            blocks,
+            resident_blocks: self.blocks_per_sm,
+            block_warps: self.channels,
+            busy_cycles: fillings * self.channels as f64 * computing.hypot(requesting),
+            latency_cycles: fillings * (540.0 + 0.5 * instructions + 0.57 * team as f64 * requesting),
+            start_cycles: 320.0,
+            dram_bytes: fillings * (blocks * self.channels * bytes) as f64 * moved,
+            partial_sums: warp.sums.unwrap_or(0) * self.splits,
+        }
+    }
+
+    pub fn region(&self) -> Pair {
+        self.warp.outputs.levels[0].region
+    }
+
+    fn fillings(&self) -> usize {
+        self.activations.all_regions(self.region()).div_ceil(self.warp.room.slots)
+    }
+
+    fn channel_blocks(&self) -> usize {
+        self.activations.shape.c.div_ceil(self.channels)
+    }
+
+    /// How many blocks with the same channels the card holds at once.
+    fn resident_splits(&self) -> usize {
+        self.blocks_per_sm * self.gpu.multiprocessors / self.channel_blocks()
+    }
+
+    fn channel_bytes(&self) -> usize {
+        odd_vectors(self.warp.room.bytes)
+    }
+
+    fn shared_bytes(&self) -> usize {
+        self.channels * self.channel_bytes() + (self.channels - 1) / 8 * 64
+    }
+
+    /// Those of its MMAs, the zeros beside the band included.
+    pub fn flops(&self) -> u64 {
+        let of_mma = 2 * 16 * 8 * 32 / self.activations.dtype.bytes();
+        (self.fillings() * self.activations.shape.c) as u64 * (self.warp.mmas * of_mma) as u64
+    }
+
+    /// The regions, of which the result has every `stride`-th pixel.
+    pub fn tiling(&self, stride: Pair) -> Tiling {
+        Tiling::boxes("warp", self.activations.shape.plane(), self.region(), stride)
+    }
+
+    /// `name` is that of the kernel's file in `cuda/banded/`.
+    pub fn launch(&self, name: &str) -> Launch {
+        let (Activations { shape, dtype, layout }, warp) = (self.activations, &self.warp);
+        let regions = self.activations.regions_of_a_plane(self.region());
+        let mut constants = constants!(
+            Value = dtype,
+            IS_NHWC = layout == Layout::Nhwc,
+            IMAGES = shape.n,
+            CHANNELS = shape.c,
+            BLOCK_CHANNELS = self.channels,
+            SLOTS = warp.room.slots,
+            REGIONS_Y = regions.y,
+            REGIONS_X = regions.x,
+            CHANNEL_BYTES = self.channel_bytes(),
+            FLOATS_AT = warp.floats_at,
+            RESIDENT_SPLITS = self.resident_splits().min(self.splits),
+            HAS_CP_ASYNC = self.gpu.sm >= 80,
+            BLOCKS_PER_SM = self.blocks_per_sm,
+            Inputs = warp.inputs.constants(),
+            Outputs = warp.outputs.constants(),
+        );
+        constants.extend(warp.sums.iter().flat_map(|_| constants!(SPLITS = self.splits)));
+        constants.extend(warp.constants.clone());
+        let kernel = Kernel::new(format!("banded/{name}.cu"), format!("banded_{name}"), constants);
+        Launch::new(kernel, self.channel_blocks() * self.splits, self.channels * WARP, self.shared_bytes())
+    }
+}
+
+/// The turns of `RowProducts::accumulate` over a gradient's regions. Each has four MMAs for each matrix.
+pub fn row_product_turns(region: Pair, slots: usize, dtype: DType) -> usize {
+    (region.y.div_ceil(8) * slots * region.x.div_ceil(dtype.vector_width(0))).div_ceil(8)
+}

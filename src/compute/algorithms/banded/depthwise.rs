@@ -1,0 +1,146 @@
+//! A depthwise layer's passes as launches of `cuda/banded/filter.cu` and `correlate.cu`.
+
+use super::block::{Activations, MATRIX_BYTES, Schedule, Warp, row_product_turns};
+use super::planes::{Plane, Planes, Room};
+use crate::compute::algorithms::grouped::{Candidate, Geometry};
+use crate::compute::device::Gpu;
+use crate::compute::plan::{Constant, Constants, Unit, constants};
+use crate::compute::tensor::{Pair, Shape};
+
+/// What fits in a warp's registers: pairs of output rows with the A fragments beside them, or a weight
+/// gradient's matrices.
+const MOST_PAIRS: usize = 14;
+const MOST_BAND_ROWS: usize = 10;
+const MOST_SHIFTS: usize = 16;
+const DIAGONALS: usize = 9;
+
+/// `None` if the layer has a stride or a dilation, or if its filter's margins do not fit on chip.
+pub fn candidate(geometry: &Geometry, unit: Unit, gpu: Gpu) -> Option<Candidate> {
+    let Pair { y, x } = geometry.each(|axis| axis.target);
+    let shape = Shape::new(geometry.images, geometry.groups, y, x);
+    let layer = Layer {
+        geometry,
+        activations: Activations { shape, dtype: geometry.dtype, layout: geometry.layout },
+    };
+    let regions =
+        layer.activations.regions().into_iter().filter(|_| geometry.axes.iter().all(|axis| axis.is_plain()));
+    let warps = regions.flat_map(|region| {
+        layer.activations.rooms(region).map(move |room| match geometry.is_weight_gradient {
+            true => layer.correlating(region, room),
+            false => layer.filtering(region, room),
+        })
+    });
+    let schedule = Schedule::best(layer.activations, warps, gpu)?;
+    Some(Candidate {
+        launch: schedule.launch(if geometry.is_weight_gradient { "correlate" } else { "filter" }),
+        flops: schedule.flops(),
+        unit,
+        splits: schedule.splits,
+        sums_bias: geometry.has_bias,
+        tiling: schedule.tiling(Pair::ONE),
+        rows_and_threads: None,
+        cycles: schedule.cycles,
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Layer<'a> {
+    geometry: &'a Geometry,
+    activations: Activations,
+}
+
+/// The size of the fewest equal parts of `count` that are each at most `most`.
+fn even_part(count: usize, most: usize) -> usize {
+    count.div_ceil(count.div_ceil(most))
+}
+
+impl Layer<'_> {
+    /// A side that is whole has the whole source. One that is cut has what the filter reaches from a region.
+    fn place_source(&self, region: Pair, room: &mut Room) -> Plane {
+        let (geometry, activations) = (self.geometry, &self.activations);
+        let before = geometry.each(|axis| axis.pad.max(0) as usize);
+        let after = geometry.each(|axis| (axis.taps as i64 - 1 - axis.pad).max(0) as usize);
+        let source = geometry.each(|axis| axis.source);
+        let held =
+            activations.where_cut(region, region).zip(source, |cut, whole| if cut > 0 { cut } else { whole });
+        room.plane(source, held, [before, after].map(|margin| activations.where_cut(region, margin)), 0)
+    }
+
+    fn filter_constants(&self) -> Constants {
+        let [down, across] = self.geometry.axes;
+        constants!(
+            FILTER_ROWS = down.taps,
+            FILTER_COLUMNS = across.taps,
+            PAD_Y = Constant::Int(down.pad),
+            PAD_X = Constant::Int(across.pad)
+        )
+    }
+
+    fn filtering(&self, region: Pair, mut room: Room) -> Warp {
+        let ([down, across], bytes) = (self.geometry.axes, self.geometry.dtype.bytes());
+        let input = self.place_source(region, &mut room);
+        let size = self.activations.shape.plane();
+        let in_place = input.overwritten(size, region, 0);
+        let (pairs, band_rows) =
+            (even_part(region.y.div_ceil(2), MOST_PAIRS), even_part(down.taps + 1, MOST_BAND_ROWS));
+        let (passes, turns) = ((room.slots * in_place.strips()).div_ceil(8), region.y.div_ceil(2 * pairs));
+        // A slot's results can take its inputs' place if they are all in the accumulators at once.
+        let is_slot_at_once = turns == 1 && (passes == 1 || 8_usize.is_multiple_of(in_place.strips()));
+        let output = match is_slot_at_once && region.y <= input.stored.y && region.x <= input.stored.x {
+            true => in_place,
+            false => room.plane(size, region, [Pair::both(0); 2], 0),
+        };
+        let lead = (-across.pad).rem_euclid(8 / bytes as i64) as usize;
+        let bands = passes
+            * turns
+            * (down.taps + 1).div_ceil(band_rows)
+            * (lead + across.taps + 7).div_ceil(32 / bytes);
+        let mmas = bands * pairs * band_rows;
+        let further = constants!(IS_ADJOINT = self.geometry.is_adjoint, PAIRS = pairs, BAND_ROWS = band_rows);
+        Warp {
+            inputs: Planes::single(input),
+            outputs: Planes::single(output),
+            room,
+            floats_at: 0,
+            mmas,
+            instructions: mmas
+                + bands * (20 + 18 * band_rows + 6 * pairs)
+                + passes * turns * (40 + 10 * pairs),
+            registers: (40 + 4 * (pairs + band_rows)).max(96),
+            sums: None,
+            constants: [self.filter_constants(), further].concat(),
+        }
+    }
+
+    fn correlating(&self, region: Pair, mut room: Room) -> Warp {
+        let (geometry, [down, across]) = (self.geometry, self.geometry.axes);
+        let input = self.place_source(region, &mut room);
+        let grad = room.plane(self.activations.shape.plane(), region, [Pair::both(0); 2], 0);
+        let vector = geometry.dtype.vector_width(0);
+        let shifts = match across.taps <= MOST_SHIFTS {
+            true => across.taps,
+            false => even_part(across.taps, MOST_SHIFTS).next_multiple_of(vector),
+        };
+        let matrices = shifts + usize::from(geometry.has_bias);
+        let floats_at = room.take(4 * (geometry.taps().area() + 1));
+        let further = constants!(
+            SCRATCH_AT = room.take(matrices * MATRIX_BYTES),
+            SHIFTS = shifts,
+            HAS_BIAS = geometry.has_bias
+        );
+        let tap_blocks = down.taps.div_ceil(DIAGONALS) * across.taps.div_ceil(shifts);
+        let (turns, vectors) =
+            (row_product_turns(region, room.slots, geometry.dtype), 2 + shifts.div_ceil(vector));
+        Warp {
+            inputs: Planes::single(input),
+            outputs: Planes::single(grad),
+            room,
+            floats_at,
+            mmas: tap_blocks * turns * 4 * matrices,
+            instructions: tap_blocks * (turns * (60 + 8 * matrices + 32 * vectors) + 16 * matrices + 60),
+            registers: (48 + 4 * matrices + 16 * vectors).max(112),
+            sums: Some(geometry.sums()),
+            constants: [self.filter_constants(), further].concat(),
+        }
+    }
+}

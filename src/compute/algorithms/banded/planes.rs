@@ -1,0 +1,113 @@
+//! Where a warp's planes lie in shared memory. `cuda/banded/planes.cuh` reads this layout.
+
+use crate::compute::plan::{Constants, constants};
+use crate::compute::tensor::{DType, Pair};
+
+/// The columns of a tile. Planes and their margins are stored in whole tiles.
+pub const STRIP: usize = 8;
+const VECTOR_BYTES: usize = 16;
+
+/// One level of the planes in a warp's slots. Offsets are in values.
+#[derive(Clone, Copy, Debug)]
+pub struct Plane {
+    /// The whole plane, and the part of it in one slot.
+    pub size: Pair,
+    pub region: Pair,
+    /// The margin above and to the left of a region, and what is stored with all its margins.
+    pub before: Pair,
+    pub stored: Pair,
+    origin: usize,
+    pitch: usize,
+    slot_pitch: usize,
+}
+
+impl Plane {
+    pub fn strips(&self) -> usize {
+        self.region.x.div_ceil(STRIP)
+    }
+
+    /// Results that take this plane's place, beginning `shift` columns before its margin.
+    pub fn overwritten(&self, size: Pair, region: Pair, shift: usize) -> Self {
+        let stored = Pair { x: region.x.next_multiple_of(STRIP), ..region };
+        Self { size, region, before: Pair::both(0), stored, origin: self.origin - shift, ..*self }
+    }
+}
+
+/// The levels of a pyramid, or a single plane.
+#[derive(Clone, Debug)]
+pub struct Planes {
+    /// The tensor of level 0 has only every `stride`-th pixel.
+    pub stride: Pair,
+    pub levels: Vec<Plane>,
+}
+
+impl Planes {
+    pub fn single(plane: Plane) -> Self {
+        Self { stride: Pair::ONE, levels: vec![plane] }
+    }
+
+    pub fn constants(&self) -> Constants {
+        let each = |field: fn(&Plane) -> usize| Vec::from_iter(self.levels.iter().map(field));
+        constants!(
+            STRIDE_Y = self.stride.y,
+            STRIDE_X = self.stride.x,
+            HEIGHT = each(|plane| plane.size.y),
+            WIDTH = each(|plane| plane.size.x),
+            REGION_ROWS = each(|plane| plane.region.y),
+            REGION_COLUMNS = each(|plane| plane.region.x),
+            TOP = each(|plane| plane.before.y),
+            LEFT = each(|plane| plane.before.x),
+            ROWS = each(|plane| plane.stored.y),
+            COLUMNS = each(|plane| plane.stored.x),
+            ORIGIN = each(|plane| plane.origin),
+            PITCH = each(|plane| plane.pitch),
+            SLOT_PITCH = each(|plane| plane.slot_pitch),
+        )
+    }
+}
+
+/// A warp's shared memory, handed out from its start.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    pub slots: usize,
+    pub bytes: usize,
+    value_bytes: usize,
+}
+
+impl Room {
+    pub fn new(dtype: DType, slots: usize) -> Self {
+        Self { slots, bytes: 0, value_bytes: dtype.bytes() }
+    }
+
+    /// Places a plane with these margins before and after its regions, and `spare` columns before each row.
+    pub fn plane(&mut self, size: Pair, region: Pair, [before, after]: [Pair; 2], spare: usize) -> Plane {
+        let before = Pair { x: before.x.next_multiple_of(STRIP), ..before };
+        let stored = Pair {
+            y: before.y + region.y + after.y,
+            x: (before.x + region.x + after.x).next_multiple_of(STRIP),
+        };
+        let pitch_bytes = odd_vectors((spare + self.slots * stored.x) * self.value_bytes);
+        let origin = self.take(stored.y * pitch_bytes) / self.value_bytes + spare;
+        Plane {
+            size,
+            region,
+            before,
+            stored,
+            origin,
+            pitch: pitch_bytes / self.value_bytes,
+            slot_pitch: stored.x,
+        }
+    }
+
+    /// Returns where they begin.
+    pub fn take(&mut self, bytes: usize) -> usize {
+        let start = self.bytes;
+        self.bytes += bytes.next_multiple_of(VECTOR_BYTES);
+        start
+    }
+}
+
+/// Rows, or channels, that lie an odd number of vectors apart begin in different banks.
+pub fn odd_vectors(bytes: usize) -> usize {
+    (bytes.div_ceil(VECTOR_BYTES) | 1) * VECTOR_BYTES
+}
