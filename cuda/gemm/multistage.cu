@@ -97,7 +97,8 @@ KERNEL __launch_bounds__(THREADS, BLOCKS_PER_SM) gemm_multistage(const Arguments
     int starts[Mma::A_ROWS];
     work.find_windows(starts);
     Mma mma;
-    work.prologue(mma, arguments.bias);
+    WorkTile::clear(mma);
+    work.add_bias(mma, arguments.bias);
     KIterator to_multiply = {work};
 
 #pragma unroll 1

@@ -147,8 +147,10 @@ INLINE void consumer(const Arguments& arguments, PipelineA a, PipelineB b, float
     if (!IS_SLIDING) WorkTile::at(0, warp).find_windows(starts);
     for_each_work_tile(warp, [&](const WorkTile& work) {
         if (IS_SLIDING) work.find_windows(starts);
+        // The accumulators must start from zero. If they start from loaded values, ptxas may copy them to
+        // other registers between K iterations, while a wgmma is still adding to them.
         Mma mma;
-        work.prologue(mma, arguments.bias);
+        WorkTile::clear(mma);
         KIterator iterator = {work};
 #pragma unroll 1
         for (int k = 0; k < work.k_iterations(); k++) {
@@ -169,6 +171,7 @@ INLINE void consumer(const Arguments& arguments, PipelineA a, PipelineB b, float
         }
         mma.wait();
         b.consumer_release<1>();
+        work.add_bias(mma, arguments.bias);
         work.store<4>(mma, arguments.c, arguments.partials, staging);
     });
 }

@@ -1,4 +1,4 @@
-// What the two GEMM kernels share: a work tile of C = A * B^T + bias, with its prologue, its K iterations
+// What the two GEMM kernels share: a work tile of C = A * B^T + bias, with its K iterations, its bias
 // and its end. A is M x K, B is N x K and C is M x N.
 //
 // A comes into shared memory in patches. In a plain GEMM a patch is a BLOCK_M x BLOCK_K tile. In an implicit
@@ -95,17 +95,24 @@ struct WorkTile : OutputTile {
         return Coord<Windows>::of<Windows::Columns, Tile::BLOCK_K>(k).offset * VALUE_BYTES;
     }
 
-    // Starts the accumulators from zero, or in a tile's first split from the bias.
-    INLINE void prologue(Mma& mma, const Value* bias) const {
+    static INLINE void clear(Mma& mma) {
+        mma.for_each_accumulator([](int, int, float* accumulators) {
+            UNROLL for (int i = 0; i < Mma::VECTOR; i++)
+                accumulators[i] = 0;
+        });
+    }
+
+    // Only a tile's first split adds it.
+    INLINE void add_bias(Mma& mma, const Value* bias) const {
+        if (!HAS_BIAS || split_of(index) > 0) return;
         const TileRows<ViewBias> rows(m_tile);
         const TileColumns<ViewBias> columns(n_tile);
         mma.for_each_accumulator([&](int m, int n, float* accumulators) {
-            Packed<Value, Mma::VECTOR> first = {};
-            if (HAS_BIAS && split_of(index) == 0)
-                first = load_vector<Mma::VECTOR>(bias, Coord<ViewBias>::of_batch(batch) + rows[warp_m + m],
-                                                 columns, warp_n + n);
+            const Coord<ViewBias> row = Coord<ViewBias>::of_batch(batch) + rows[warp_m + m];
+            const Packed<Value, Mma::VECTOR> values =
+                load_vector<Mma::VECTOR>(bias, row, columns, warp_n + n);
             UNROLL for (int i = 0; i < Mma::VECTOR; i++)
-                accumulators[i] = first[i];
+                accumulators[i] += values[i];
         });
     }
 
@@ -140,7 +147,11 @@ struct KIterator {
         if (PER_BLOCK == 1) return {k_block, k_block, k_block, 0, true, true};
         const int* const entry = K_SCHEDULE + k % PER_BLOCK * 4;
         const unsigned patch = k_block * PATCHES_PER_K_BLOCK + entry[0];
-        return {patch, k_block * PER_BLOCK + entry[1], patch, entry[2] * VALUE_BYTES, bool(entry[3] & 1),
+        return {patch,
+                k_block * PER_BLOCK + entry[1],
+                patch,
+                entry[2] * VALUE_BYTES,
+                bool(entry[3] & 1),
                 bool(entry[3] & 2)};
     }
 };

@@ -24,7 +24,27 @@ fn check_all(cases: &[Case]) -> Vec<Vec<u32>> {
 #[ignore = "needs an NVIDIA GPU"]
 fn corner_cases_match_the_reference() {
     check_all(&cases::corners());
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn special_paths_match_the_reference() {
     check_all(&Vec::from_iter(cases::special_paths().into_iter().map(|(case, _)| case)));
+}
+
+/// ptxas miscompiles these if the accumulators of the warp-specialised GEMM start from the bias.
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn a_bias_leaves_the_sums_of_a_persistent_gemm_whole() {
+    let cases = [
+        ("convt 2x128x28x28 out=96 k=4 stride=2 pad=1 dtype=bf16", "split-knit"),
+        ("convt 32x32x14x8 out=256 k=4 stride=2 pad=1 dtype=tf32", "split-knit"),
+        ("convt 2x32x14x8 out=64 k=4 stride=2 pad=1 dtype=bf16", "split-knit:tile-columns=128"),
+        ("conv 8x256x14x14 out=96 k=1 dtype=bf16", "im2win:tile-columns=128"),
+    ];
+    check_all(&cases.map(|(layer, selection)| {
+        (format!("{layer} bias=true layout=nhwc").parse().unwrap(), selection.parse().unwrap())
+    }));
 }
 
 #[test]
@@ -62,7 +82,7 @@ fn gradients_are_the_same_on_every_run() {
     }
 }
 
-fn profiler() -> Profiler {
+pub fn profiler() -> Profiler {
     Profiler::new(
         harness::open(DeviceChoice::Cuda(0), None, &Cache::of_user()).unwrap().backend,
         Cache::of_user(),
