@@ -5,9 +5,12 @@ use super::gemm::{self, GemmPolicy};
 use super::pyramid::{self, FilterSet, Filters, Pyramid};
 use super::{Algorithm, Cores, Unsupported, correlation, grouped, layout};
 use crate::compute::device::Gpu;
-use crate::compute::plan::PlanBuilder;
+use crate::compute::plan::{PlanBuilder, Unit};
 use crate::compute::problem::{FilterNames, Operator};
-use crate::compute::tensor::Pair;
+use crate::compute::tensor::{Layout, Pair};
+
+/// From this filter size on, CUDA cores are faster on planes in shared memory than on tiles in registers.
+const LEAST_K_IN_PLANES: usize = 7;
 
 pub fn algorithm() -> Algorithm {
     Algorithm::new(
@@ -33,7 +36,11 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
     let wants_gemm = gemm::TUNING.iter().any(|spec| plan.options.is_set(spec));
     let grouped = plan.device.gpu().filter(|_| grouped::suits(plan.problem) && !wants_gemm);
     let planes = as_pyramid(plan).filter(|(pyramid, _)| {
-        plan.device.gpu().is_none() || (plan.options.0.is_empty() && pyramid.fits_in_registers(plan))
+        let Some(gpu) = plan.device.gpu() else { return true };
+        let is_large = pyramid.k >= LEAST_K_IN_PLANES && pyramid.stride == Pair::ONE;
+        let is_scalar = Unit::for_gemm(plan.problem.dtype, gpu).is_scalar();
+        (is_large && is_scalar && plan.problem.layout == Layout::Nchw && !wants_gemm)
+            || (plan.options.0.is_empty() && pyramid.fits_in_registers(plan))
     });
     let planes = planes.map(|(pyramid, names)| Method::Planes(pyramid, names));
     let methods = [planes, grouped.map(Method::Grouped), Some(Method::Gemm)];
