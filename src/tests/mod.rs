@@ -5,6 +5,7 @@ mod cases;
 mod choice_tests;
 mod cpu_tests;
 mod dense_tests;
+mod diagnosis_tests;
 mod diagram_tests;
 mod gpu_tests;
 mod grouped_tests;

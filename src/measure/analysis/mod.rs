@@ -4,6 +4,7 @@
 mod card;
 mod data_sheets;
 pub mod diff;
+pub mod findings;
 mod layer_names;
 mod limit;
 mod nearest;

@@ -3,8 +3,10 @@
 
 pub mod cpu;
 pub mod cuda;
+mod metrics;
 mod reports;
 
+pub use metrics::Metrics;
 pub use reports::{ClockReading, Counted, Inspection, Provenance};
 
 use std::ops::Range;
@@ -20,6 +22,7 @@ use crate::compute::tensor::Noise;
 
 /// Repeated, this byte is a NaN in every type.
 const POISON: u8 = 0xff;
+const NO_COUNTERS: &str = "only an NVIDIA GPU's counters are read";
 
 pub struct Opened {
     pub backend: Box<dyn Backend>,
@@ -123,7 +126,12 @@ pub trait LoadedPlan {
 
     /// Executes each range of steps again, untimed, and counts its bytes.
     fn count(&mut self, _ranges: &[Range<usize>], _cache: CacheState) -> Result<Vec<Counted>, BackendError> {
-        Err(BackendError::Unavailable("only an NVIDIA GPU's counters are read".into()))
+        Err(BackendError::Unavailable(NO_COUNTERS.into()))
+    }
+
+    /// Executes each step several times more, untimed, and reads its deeper counters.
+    fn diagnose(&mut self, _cache: CacheState) -> Result<Vec<Metrics>, BackendError> {
+        Err(BackendError::Unavailable(NO_COUNTERS.into()))
     }
 
     /// The name of a buffer that has been written past, if any has.

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::expected::Expected;
 use super::verify::{Verification, verify};
-use super::{Counters, Figures, Job, Measurement, Profiler, Progress, Run, Status};
+use super::{Counters, Diagnosis, Figures, Job, Measurement, Profiler, Progress, Run, Status};
 use super::{check_memory, inputs, quantile, timing, tolerance};
 use crate::compute::backend::BackendError;
 use crate::compute::plan::Plan;
-use crate::measure::harness::LoadedPlan;
+use crate::measure::harness::{CacheState, LoadedPlan};
 
 /// Plans that are loaded together take at most this fraction of the free memory, to leave room for a library's
 /// workspace.
@@ -189,12 +189,14 @@ impl Profiler {
             }
             let counters =
                 if job.settings.reads_counters { count(loaded.as_mut(), plan, job)? } else { None };
+            let diagnosis = job.settings.diagnoses.then(|| diagnose(loaded.as_mut(), job)).transpose()?;
             let clocks = clocks.clone();
             run.measurement = run.measurement.map(|first| Measurement {
                 samples_us,
                 step_times_us,
                 benchmark_id,
                 counters,
+                diagnosis,
                 clocks,
                 ..first
             });
@@ -222,10 +224,23 @@ fn count(loaded: &mut dyn LoadedPlan, plan: &Plan, job: &Job) -> Result<Option<C
     let steps = plan.steps.len();
     let mut ranges: Vec<_> = (0..steps).map(|step| step..step + 1).collect();
     ranges.extend((steps > 1).then_some(0..steps));
+    let has_cached_writes = job.settings.cache == CacheState::Cold;
     match loaded.count(&ranges, job.settings.cache) {
-        Ok(counted) => Ok(counted.last().map(|&whole| Counters { whole, steps: counted[..steps].to_vec() })),
+        Ok(counted) => Ok(counted.last().map(|&whole| Counters {
+            whole,
+            steps: counted[..steps].to_vec(),
+            has_cached_writes,
+        })),
         Err(fault @ BackendError::Fault(_)) => Err(fault),
         Err(_) => Ok(None),
+    }
+}
+
+fn diagnose(loaded: &mut dyn LoadedPlan, job: &Job) -> Result<Diagnosis, BackendError> {
+    match loaded.diagnose(job.settings.cache) {
+        Ok(steps) => Ok(Diagnosis::Steps(steps)),
+        Err(fault @ BackendError::Fault(_)) => Err(fault),
+        Err(cause) => Ok(Diagnosis::Refused(cause.to_string())),
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ErrorMap;
 use crate::compute::backend::{KernelReport, LibraryReport};
-use crate::measure::harness::{ClockReading, Counted, Provenance};
+use crate::measure::harness::{ClockReading, Counted, Metrics, Provenance};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
@@ -31,6 +31,9 @@ pub struct Measurement {
     pub benchmark_id: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counters: Option<Counters>,
+    /// `None` unless it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clocks: Option<Clocks>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -44,6 +47,17 @@ pub struct Measurement {
 pub struct Counters {
     pub whole: Counted,
     pub steps: Vec<Counted>,
+    /// Whether the writes include those that were still in L2 when the steps ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_cached_writes: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Diagnosis {
+    /// The deeper counters of each step, executed on its own.
+    Steps(Vec<Metrics>),
+    /// Why they could not be read, with the cure.
+    Refused(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +102,13 @@ impl Measurement {
 
     pub fn counted_of(&self, step: usize) -> Option<Counted> {
         self.counters.as_ref()?.steps.get(step).copied()
+    }
+
+    pub fn metrics_of(&self, step: usize) -> Option<&Metrics> {
+        match self.diagnosis.as_ref()? {
+            Diagnosis::Steps(steps) => steps.get(step),
+            Diagnosis::Refused(_) => None,
+        }
     }
 
     /// What the libraries chose, if any was called.

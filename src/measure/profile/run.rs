@@ -173,6 +173,12 @@ impl Run {
         Some(self.measurement.as_ref()?.counters.as_ref()?.whole)
     }
 
+    /// Whether it was counted from a cold cache by an earlier version, which left out the writes still in L2.
+    pub fn lacks_cached_writes(&self) -> bool {
+        let counters = self.measurement.as_ref().and_then(|measurement| measurement.counters.as_ref());
+        self.cache == CacheState::Cold && counters.is_some_and(|counters| !counters.has_cached_writes)
+    }
+
     /// Whether everything that it touches fits in the last cache before DRAM.
     pub fn fits_in_cache(&self) -> bool {
         self.figures.as_ref().is_some_and(|figures| figures.peak_bytes <= self.device.cache_bytes)

@@ -38,6 +38,8 @@ pub struct Settings {
     /// In bytes.
     pub workspace_limit: Option<u64>,
     pub reads_counters: bool,
+    /// Whether to read each step's deeper counters too.
+    pub diagnoses: bool,
     /// How long a worker may be silent. If `None`, that follows from the problem's size.
     pub timeout_s: Option<f64>,
 }
@@ -59,6 +61,7 @@ impl Default for Settings {
             is_untuned: false,
             workspace_limit: None,
             reads_counters: true,
+            diagnoses: false,
             timeout_s: None,
         }
     }

@@ -116,7 +116,7 @@ pub fn of_kernel(launch: Option<&Launch>, report: Option<&KernelReport>, gpu: Gp
     list.0
 }
 
-fn times(ratio: f64) -> String {
+pub fn times(ratio: f64) -> String {
     format!("{}×", units::figure(ratio))
 }
 

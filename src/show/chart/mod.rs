@@ -5,6 +5,7 @@ pub mod comparison;
 mod differences;
 pub mod drawing;
 pub mod figures;
+pub mod findings;
 pub mod network;
 pub mod pairs;
 pub mod papers;

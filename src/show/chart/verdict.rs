@@ -43,6 +43,9 @@ pub fn remarks(run: &Run, ceilings: Option<Ceilings>) -> Vec<String> {
         ceilings.and_then(|ceilings| above_the_roof(run, &ceilings)),
         run.fits_in_cache()
             .then(|| format!("All that it touches fits in {cache}, so DRAM need not limit it")),
+        run.lacks_cached_writes().then(|| {
+            "Its measured traffic, from an earlier version, lacks the writes that were still in L2".into()
+        }),
         run.caveat().map(|caveat| format!("Note that {caveat}")),
         measurement.throttling_remark(),
     ];
@@ -164,7 +167,7 @@ mod tests {
         let mut run = run_of(2000, 10, 1000.0);
         let whole = crate::measure::harness::Counted { dram_read: 500, dram_written: 200, l2: 2000 };
         run.measurement.as_mut().unwrap().counters =
-            Some(crate::measure::profile::Counters { whole, steps: vec![whole] });
+            Some(crate::measure::profile::Counters { whole, steps: vec![whole], has_cached_writes: true });
         assert_eq!(verdict(&run), "Memory-bound: 70% of DRAM bandwidth, moving 3.5 times the minimum.");
         assert!(
             remarks(&run)[0].contains("stays in cache") && remarks(&run)[1].contains("fits in the cache")

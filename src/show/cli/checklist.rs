@@ -6,7 +6,7 @@ use crate::compute::algorithms::Selection;
 use crate::compute::device::Device;
 use crate::compute::problem::Problem;
 use crate::measure::harness::Provenance;
-use crate::measure::profile::{Job, Run, Settings};
+use crate::measure::profile::{Diagnosis, Job, Run, Settings};
 use crate::measure::worker::{Machine, SavedPlan};
 
 /// What becomes of the runs that the file already has.
@@ -100,6 +100,9 @@ impl Checklist {
                     });
                 // A run that failed or did not apply is tried again.
                 let Some((number, Run { measurement: Some(measurement), .. })) = latest else { continue };
+                if job.settings.diagnoses && !matches!(measurement.diagnosis, Some(Diagnosis::Steps(_))) {
+                    continue;
+                }
                 match (&measurement.provenance, machine.provenances.get(&number)) {
                     (Some(then), Some(now)) if has_same_kernels(then, now) => {
                         *place = self.saved[number].take().map(|run| Entry { run, is_saved: true });

@@ -3,25 +3,34 @@
 use super::Failure;
 use super::output::{self, Format};
 use crate::measure::analysis::network::Network;
-use crate::measure::analysis::{against_fastest, fastest, groups};
+use crate::measure::analysis::{against_fastest, fastest, findings, groups};
 use crate::measure::profile::statistics::{Outcome, noise};
-use crate::measure::profile::{Figures, Run};
-use crate::measure::session::{Runs, Session};
+use crate::measure::profile::{BestCeilings, Diagnosis, Figures, Run};
+use crate::measure::session::{Runs, Session, distinct};
 use crate::show::chart::network::{CAVEAT, total_in_words};
-use crate::show::chart::{LESS_ACCURATE, accuracy};
+use crate::show::chart::{LESS_ACCURATE, accuracy, findings as words};
 use crate::show::export::table;
 use crate::units;
 
 pub fn print(session: &Session, format: Format) -> Result<(), Failure> {
     let for_people = || {
-        Vec::from_iter(groups(&session.runs).into_iter().map(of_problem).chain(of_suites(session))).join("\n")
+        let mut ceilings = BestCeilings::default();
+        session.runs.iter().for_each(|run| ceilings.add(run));
+        let problems =
+            groups(&session.runs).into_iter().map(|runs| of_problem(&runs) + &of_findings(&runs, &ceilings));
+        Vec::from_iter(problems.chain(of_suites(session))).join("\n")
     };
-    Ok(output::print(format, &table::rows(&session.runs, format == Format::Json), for_people)?)
+    let refusals = session.runs.iter().filter_map(|run| match &run.measurement.as_ref()?.diagnosis {
+        Some(Diagnosis::Refused(cause)) => Some(cause),
+        _ => None,
+    });
+    distinct(refusals).into_iter().for_each(|cause| output::note(&format!("not diagnosed: {cause}")));
+    Ok(output::print(format, &table::rows(session, format == Format::Json), for_people)?)
 }
 
 /// The runs of one problem on one device.
-fn of_problem(runs: Vec<&Run>) -> String {
-    let (fastest, is_counted) = (fastest(runs.clone()), runs.iter().any(|run| run.counted().is_some()));
+fn of_problem(runs: &[&Run]) -> String {
+    let (fastest, is_counted) = (fastest(runs.to_vec()), runs.iter().any(|run| run.counted().is_some()));
     let cells = |run: &Run| {
         let (figures, measurement) = (run.figures.as_ref(), run.measurement.as_ref());
         let known = figures.and_then(Figures::if_known);
@@ -60,6 +69,17 @@ fn of_problem(runs: Vec<&Run>) -> String {
     }
     let Run { problem, device, cache, .. } = runs[0];
     format!("{problem}  ({}, {} cache)\n{}", device.name, cache.name(), output::table(&headings, rows))
+}
+
+/// Each run's first finding, or all of them if it is alone or was diagnosed.
+fn of_findings(runs: &[&Run], ceilings: &BestCeilings) -> String {
+    let lines = runs.iter().flat_map(|&run| {
+        let is_diagnosed = run.verified().is_some_and(|measurement| measurement.diagnosis.is_some());
+        let count = if is_diagnosed || runs.len() == 1 { usize::MAX } else { 1 };
+        let found = findings::of(run, ceilings.of(&run.device)).into_iter().take(count);
+        found.map(move |finding| format!("  {}: {}\n", run.asked(), words::line(&finding, run)))
+    });
+    lines.collect()
 }
 
 fn status(run: &Run) -> String {

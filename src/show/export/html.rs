@@ -3,10 +3,10 @@
 use super::charts::{Charts, conditions};
 use super::{element, escaped, html_study, svg, table};
 use crate::compute::problem::Problem;
-use crate::measure::analysis::{fastest, groups};
+use crate::measure::analysis::{fastest, findings, groups};
 use crate::measure::session::{Runs, Session, distinct};
 use crate::show::chart::drawing::{Drawing, Palette};
-use crate::show::chart::{remarks, verdict};
+use crate::show::chart::{findings as words, remarks, verdict};
 
 /// Past this many problems, the rest are only in the table.
 const MOST_DRAWN: usize = 100;
@@ -61,7 +61,7 @@ body {{ font: 14px/1.5 {}; color: {text}; background: {canvas}; max-width: 900px
 h1, h2, h3, summary {{ color: {strong}; font-weight: 600; overflow-wrap: anywhere }}
 h2 {{ margin: 36px 0 0 }} p {{ white-space: pre-wrap }} small, th {{ color: {weak} }}
 svg {{ display: block; width: calc(100% + 32px); height: auto; margin: 0 -16px }}
-details {{ border-top: 1px solid {line}; padding: 6px 0 }} summary {{ cursor: pointer; font-weight: 400 }}
+ul {{ margin: 2px 0 8px }} details {{ border-top: 1px solid {line}; padding: 6px 0 }} summary {{ cursor: pointer; font-weight: 400 }}
 table {{ border-collapse: collapse; width: 100%; font-size: 12px; margin: 8px 0 }}
 th, td {{ text-align: right; padding: 3px 6px; border-bottom: 1px solid {line}; font-weight: 400; white-space: nowrap }}
 tr > :first-child, tr > :last-child {{ text-align: left; white-space: normal }} td:first-child {{ min-width: 90px }}
@@ -112,6 +112,13 @@ impl Page {
                 let remarks = remarks(best, ceilings).join(" ");
                 self.add("p", &format!("{}. {} {remarks}", best.asked(), verdict(best, ceilings)));
             }
+            for run in &runs {
+                let lines = findings::of(run, ceilings).into_iter().map(|finding| words::line(&finding, run));
+                let items = String::from_iter(lines.map(|line| element("li", &line)));
+                if !items.is_empty() {
+                    self.body += &format!("{}<ul>{items}</ul>\n", element("b", &run.asked().to_string()));
+                }
+            }
             if runs.iter().any(|run| run.verified().is_some()) {
                 self.add_figure(charts.roofline(problem, false));
                 self.add_figure(Some(charts.traffic(problem, false)));
@@ -153,7 +160,7 @@ mod tests {
         let mut session = Session::recorded();
         session.keep_only(session.runs[0].problem);
         let shown = |session: &Session| {
-            let rows = table::json(&table::rows(&session.runs, true)).unwrap();
+            let rows = table::json(&table::rows(session, true)).unwrap();
             (report(session, &Runs::of(session.runs.clone()), &LIGHT), rows)
         };
         let (best, before) = (session.runs[0].ceilings, shown(&session));

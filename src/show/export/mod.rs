@@ -34,8 +34,7 @@ pub fn write(
     palette: &'static Palette,
 ) -> Result<(), FileError> {
     let bytes = || {
-        let (runs, rows) =
-            (Runs::of(session.runs.clone()), |is_nested| table::rows(&session.runs, is_nested));
+        let (runs, rows) = (Runs::of(session.runs.clone()), |is_nested| table::rows(session, is_nested));
         Ok(match kind_of(path)? {
             FileKind::Svg | FileKind::Png => picture(&shown(session, &runs, chart, palette)?, path)?,
             FileKind::Html => html::report(session, &runs, palette).into_bytes(),

@@ -7,10 +7,13 @@ use serde::Serialize;
 
 use crate::compute::device::Ceilings;
 use crate::compute::plan::Options;
+use crate::measure::analysis::findings::{self, Finding};
 use crate::measure::analysis::{against_fastest, fastest, groups};
+use crate::measure::harness::Metrics;
 use crate::measure::profile::statistics::interval;
 use crate::measure::profile::{BestCeilings, Figures, Measurement, Run, quantile};
-use crate::show::chart::LESS_ACCURATE;
+use crate::measure::session::Session;
+use crate::show::chart::{LESS_ACCURATE, findings as words};
 use crate::units;
 
 pub const HEADINGS: [&str; 10] = [
@@ -59,6 +62,66 @@ pub struct Row<'a> {
     software: Option<String>,
     kernels_hash: Option<&'a str>,
     is_less_accurate: bool,
+    layers: NamesField<'a>,
+    first_finding: Option<&'static str>,
+    first_finding_gain: Option<f64>,
+    /// CSV cannot nest, and has neither of these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<Vec<FindingRow<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Vec<StepRow<'a>>>,
+}
+
+#[derive(Serialize)]
+struct FindingRow<'a> {
+    kind: &'static str,
+    message: String,
+    step: Option<&'a str>,
+    gain: Option<f64>,
+    is_measured: bool,
+}
+
+#[derive(Serialize)]
+struct StepRow<'a> {
+    name: &'a str,
+    time_us: Option<f64>,
+    blocks: Option<usize>,
+    threads: Option<usize>,
+    registers: Option<usize>,
+    shared_bytes: Option<usize>,
+    metrics: Metrics,
+}
+
+fn step_rows(run: &Run) -> Vec<StepRow<'_>> {
+    let (steps, measurement) =
+        (run.figures.iter().flat_map(|figures| &figures.steps), run.measurement.as_ref());
+    let rows = steps.enumerate().map(|(index, step)| {
+        let kernel = measurement.and_then(|of| of.kernel_of(index));
+        StepRow {
+            name: &step.name,
+            time_us: measurement.and_then(|of| of.step_times_us.get(index).copied()),
+            blocks: kernel.map(|kernel| kernel.blocks),
+            threads: kernel.map(|kernel| kernel.threads),
+            registers: kernel.map(|kernel| kernel.registers),
+            shared_bytes: kernel.map(|kernel| kernel.shared_bytes),
+            metrics: measurement.and_then(|of| of.metrics_of(index)).cloned().unwrap_or_default(),
+        }
+    });
+    rows.collect()
+}
+
+/// An array in JSON, and names with commas between them in CSV.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum NamesField<'a> {
+    Array(Vec<&'a str>),
+    Text(String),
+}
+
+impl<'a> NamesField<'a> {
+    pub fn new(names: Vec<&'a str>, is_nested: bool) -> Self {
+        if is_nested { Self::Array(names) } else { Self::Text(names.join(", ")) }
+    }
 }
 
 /// An object in JSON, and `name=value,…` in CSV, which cannot nest.
@@ -84,6 +147,14 @@ fn row<'a>(run: &'a Run, fastest: Option<&Run>, ceilings: Option<Ceilings>, is_n
         .map_or((None, None, None), |of| (of.counters.as_ref(), of.clocks.as_ref(), of.provenance.as_ref()));
     let (ratio, is_fastest) =
         (against_fastest(run, fastest), fastest.is_some_and(|it| std::ptr::eq(it, run)));
+    let found = findings::of(run, ceilings);
+    let finding_row = |finding: &Finding| FindingRow {
+        kind: finding.evidence.kind(),
+        message: words::message(finding, run),
+        step: words::step_name(finding, run),
+        gain: finding.gain,
+        is_measured: finding.is_measured,
+    };
     Row {
         problem: run.problem.to_string(),
         algorithm: &run.selection.algorithm,
@@ -124,17 +195,31 @@ fn row<'a>(run: &'a Run, fastest: Option<&Run>, ceilings: Option<Ceilings>, is_n
         software: provenance.map(|provenance| provenance.software.join(", ")),
         kernels_hash: provenance.and_then(|provenance| provenance.kernels_hash.as_deref()),
         is_less_accurate: run.is_less_accurate(),
+        layers: NamesField::new(Vec::new(), is_nested),
+        first_finding: found.first().map(|finding| finding.evidence.kind()),
+        first_finding_gain: found.first().and_then(|finding| finding.gain),
+        findings: is_nested.then(|| found.iter().map(finding_row).collect()),
+        steps: is_nested.then(|| step_rows(run)),
     }
 }
 
-pub fn rows(runs: &[Run], is_nested: bool) -> Vec<Row<'_>> {
+pub fn rows(session: &Session, is_nested: bool) -> Vec<Row<'_>> {
+    let (runs, mut layers) = (&session.runs, HashMap::<_, Vec<&str>>::new());
+    for layer in session.view_state.compare.suites.iter().flat_map(|suite| &suite.layers) {
+        layers
+            .entry(layer.problem)
+            .or_default()
+            .extend(Some(layer.name.as_str()).filter(|name| !name.is_empty()));
+    }
     let winners = groups(runs).into_iter().filter_map(fastest);
     let winners: HashMap<_, &Run> = winners.map(|run| (run.conditions(), run)).collect();
     let mut ceilings = BestCeilings::default();
     runs.iter().for_each(|run| ceilings.add(run));
-    let row =
-        |run| row(run, winners.get(&Run::conditions(run)).copied(), ceilings.of(&run.device), is_nested);
-    runs.iter().map(row).collect()
+    let rows = runs.iter().map(|run| Row {
+        layers: NamesField::new(layers.get(&run.problem).cloned().unwrap_or_default(), is_nested),
+        ..row(run, winners.get(&run.conditions()).copied(), ceilings.of(&run.device), is_nested)
+    });
+    rows.collect()
 }
 
 pub fn json(rows: &[impl Serialize]) -> io::Result<Vec<u8>> {

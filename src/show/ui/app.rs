@@ -100,8 +100,9 @@ impl App {
 
     /// Takes in what the workers and the background threads have finished, and starts what is needed next.
     fn follow(&mut self, context: &Context) {
-        let Self { state, controller, tabs, .. } = self;
+        let Self { state, controller, tabs, panel, .. } = self;
         controller.receive(context, state);
+        panel.catch_up();
         tabs.follow(context, state);
         let shows_picture = tabs.shows(state, Subject::Picture);
         controller.dispatch(context, state, shows_picture);
@@ -173,9 +174,10 @@ impl App {
 
     #[cfg(test)]
     pub fn is_busy(&self) -> bool {
-        let Self { state, controller, tabs, search, .. } = self;
+        let Self { state, controller, tabs, search, panel, .. } = self;
         controller.activity().is_some()
             || state.is_planning()
+            || panel.is_busy()
             || state.picture.is_behind()
             || controller.files.is_busy()
             || tabs.is_behind(state)

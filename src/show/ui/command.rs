@@ -8,6 +8,7 @@ use crate::compute::algorithms::Selection;
 use crate::compute::algorithms::paper::Paper;
 use crate::compute::device::DeviceChoice;
 use crate::compute::problem::{Problem, ProblemError, Suite, Sweep};
+use crate::measure::analysis::findings::Remedy;
 use crate::measure::harness::CacheState;
 use crate::measure::profile::Run;
 use crate::measure::session::{Session, SessionFile, ViewState};
@@ -42,6 +43,10 @@ pub enum Command {
     ReplaceSuite(Suite, Result<Suite, ProblemError>),
     Run,
     Tune,
+    /// Measures the selected algorithm again, with its deeper counters.
+    Diagnose,
+    /// Selects a finding's remedy, and measures it unless it has a run.
+    Try(Remedy),
     RunSuites,
     RunSweep(Sweep),
     RunClaims(&'static Paper),

@@ -73,7 +73,8 @@ fn diagram(plan: &PlanBuilder<'_>, task: &Task, is_in_memory: bool) -> Diagram {
         is_split: true,
         ..plane.clone()
     };
-    let caption = "Each colour is a phase: a dense convolution with no zeros in it. The results interleave.";
+    let caption =
+        "Each colour is a phase: a dense convolution that needs no inserted zeros. The results interleave.";
     let (diagram, phases) = if whole.source.array.is_spread() {
         (Diagram::new(source, caption), task.conv.stride)
     } else {

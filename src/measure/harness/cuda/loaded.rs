@@ -5,12 +5,13 @@ use std::ops::Range;
 
 use cudarc::driver::CudaGraph;
 
+use super::cupti::Cupti;
 use super::guarded::Guarded;
 use super::{CudaBackend, WARMING_REPLAYS};
 use crate::compute::backend::{BackendError, Executable, KernelReport, LibraryReport};
 use crate::compute::plan::{BufferId, Kernel, Plan, constants};
 use crate::compute::tensor::{Noise, Stored};
-use crate::measure::harness::{CacheState, Counted, Inspection, LoadedPlan, allocations, locate};
+use crate::measure::harness::{CacheState, Counted, Inspection, LoadedPlan, Metrics, allocations, locate};
 
 /// Fields are dropped in order: the graphs first, and the kernels once the memory has waited for the stream.
 pub struct Loaded<'a> {
@@ -55,6 +56,34 @@ impl<'a> Loaded<'a> {
             self.graphs.insert(steps.clone(), graph);
         }
         Ok(())
+    }
+
+    /// Makes the graphs and loads the kernel that counting needs, before CUPTI is switched on.
+    fn ready_to_count(&mut self, ranges: &[Range<usize>]) -> Result<&'a Cupti, BackendError> {
+        let cupti = self.backend.cupti()?;
+        ranges.iter().try_for_each(|steps| self.capture(steps))?;
+        self.backend.evictor.fill(0)?;
+        self.clear_l2().map(|()| cupti)
+    }
+
+    fn replay(&self, steps: &Range<usize>) -> Result<(), BackendError> {
+        Ok(self.graphs[steps].launch()?)
+    }
+
+    /// Puts L2 in the state from which these steps are counted.
+    fn prepare(&self, steps: &Range<usize>, cache: CacheState) -> Result<(), BackendError> {
+        match cache {
+            CacheState::Cold => self.clear_l2(),
+            CacheState::Warm => (0..WARMING_REPLAYS).try_for_each(|_| self.replay(steps)),
+        }
+    }
+
+    /// Pushes everything out of L2 by reading, which leaves nothing there to be written later.
+    fn clear_l2(&self) -> Result<(), BackendError> {
+        let (backend, kernel) = (self.backend, Kernel::new("measure/evict.cu", "evict", Vec::new()));
+        // A thread reads 16 bytes, and the blocks must be whole.
+        let threads = (backend.evictor.bytes() as usize / 16) & !1023;
+        (0..2).try_for_each(|_| backend.launch_utility(kernel.clone(), threads, &[backend.evictor.start()]))
     }
 }
 
@@ -117,23 +146,25 @@ impl LoadedPlan for Loaded<'_> {
     }
 
     fn count(&mut self, ranges: &[Range<usize>], cache: CacheState) -> Result<Vec<Counted>, BackendError> {
-        let (backend, cupti) = (self.backend, self.backend.cupti()?);
-        ranges.iter().try_for_each(|steps| self.capture(steps))?;
-        let (address, bytes) = (backend.evictor.start(), backend.evictor.bytes());
-        let evict = || {
-            let kernel = Kernel::new("measure/evict.cu", "evict", Vec::new());
-            // A thread reads 16 bytes, and the blocks must be whole.
-            backend.launch_utility(kernel, (bytes as usize / 16) & !1023, &[address])
+        let cupti = self.ready_to_count(ranges)?;
+        if cache == CacheState::Warm {
+            return cupti
+                .count(ranges.len(), &|at| self.prepare(&ranges[at], cache), &|at| self.replay(&ranges[at]));
+        }
+        // Results that are still in L2 have not reached DRAM. So each range is counted twice: alone for what it
+        // reads, and followed by a clearing of L2 for what it writes.
+        let work = |at: usize| {
+            self.replay(&ranges[at / 2])?;
+            if at % 2 == 1 { self.clear_l2() } else { Ok(()) }
         };
-        // This loads the kernel before CUPTI is switched on.
-        backend.evictor.fill(0).and_then(|()| evict())?;
+        let counts = cupti.count(2 * ranges.len(), &|_| self.clear_l2(), &work)?;
+        Ok(counts.chunks(2).map(|pair| Counted { dram_written: pair[1].dram_written, ..pair[0] }).collect())
+    }
 
-        let replay = |range: usize| Ok(self.graphs[&ranges[range]].launch()?);
-        let prepare = |range| match cache {
-            CacheState::Cold => (0..2).try_for_each(|_| evict()),
-            CacheState::Warm => (0..WARMING_REPLAYS).try_for_each(|_| replay(range)),
-        };
-        cupti.count(ranges.len(), &prepare, &replay)
+    fn diagnose(&mut self, cache: CacheState) -> Result<Vec<Metrics>, BackendError> {
+        let steps = Vec::from_iter((0..self.plan.steps.len()).map(|step| step..step + 1));
+        let cupti = self.ready_to_count(&steps)?;
+        cupti.diagnose(steps.len(), &|at| self.prepare(&steps[at], cache), &|at| self.replay(&steps[at]))
     }
 
     fn overrun_buffer(&self) -> Result<Option<String>, BackendError> {

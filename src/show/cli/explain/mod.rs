@@ -19,7 +19,7 @@ use super::{Failure, LimitArgs};
 use crate::compute::algorithms::{Selection, Unsupported};
 use crate::compute::problem::{Problem, Suite};
 use crate::measure::profile::Figures;
-use crate::show::export::table::OptionsField;
+use crate::show::export::table::{NamesField, OptionsField};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -75,18 +75,10 @@ struct Row<'a> {
     zero_share: Option<f64>,
     time_at_roof_us: Option<f64>,
     layer_time_at_roof_us: f64,
-    layers: Names<'a>,
+    layers: NamesField<'a>,
     count: usize,
     suite: Option<&'a str>,
     roofs_from: &'static str,
-}
-
-/// An array in JSON, and one cell in CSV, which cannot nest.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Names<'a> {
-    Array(&'a [String]),
-    Text(String),
 }
 
 pub fn explain(arguments: &Arguments) -> Result<(), Failure> {
@@ -177,7 +169,7 @@ impl Entry {
             time_at_roof_us: figures
                 .map(|figures| card.roofs.bound_of_plan(&self.problem, figures).time_us()),
             layer_time_at_roof_us: card.roofs.bound_of_layer(&self.problem).time_us(),
-            layers: if is_nested { Names::Array(&self.layers) } else { Names::Text(self.layers.join(", ")) },
+            layers: NamesField::new(self.layers.iter().map(String::as_str).collect(), is_nested),
             count: self.count,
             suite,
             roofs_from: card.basis.name(),

@@ -57,6 +57,7 @@ impl Arguments {
             is_untuned: self.untuned,
             workspace_limit: self.limit.workspace_limit,
             reads_counters: !self.no_counters,
+            diagnoses: self.diagnose,
             timeout_s: self.timeout,
         }
     }

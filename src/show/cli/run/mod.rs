@@ -47,6 +47,9 @@ pub struct Arguments {
     /// Do not read the GPU's counters
     #[arg(long)]
     no_counters: bool,
+    /// Also read each step's deeper counters: its busiest unit, stalls, bank conflicts and coalescing
+    #[arg(long, conflicts_with = "no_counters")]
+    diagnose: bool,
     /// Fail a run whose worker is silent for this long [default: a minute, and more for a large problem]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<f64>,

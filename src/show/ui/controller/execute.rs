@@ -8,6 +8,7 @@ use egui::{Context, ViewportCommand};
 
 use super::Controller;
 use crate::measure::analysis::fastest;
+use crate::measure::analysis::findings::Remedy;
 use crate::measure::profile::Settings;
 use crate::measure::session::view_state::KeptRun;
 use crate::measure::worker::Launcher;
@@ -83,9 +84,18 @@ impl Controller {
                 state.mark_changed();
             }
             Command::ReplaceSuite(_, Err(error)) => state.fail(format!("The suite stays as it was: {error}")),
-            Command::Run | Command::Tune if state.why_not_runnable().is_some() => {}
+            Command::Run | Command::Tune | Command::Diagnose if state.why_not_runnable().is_some() => {}
             Command::Run => state.queue.asked = Some(state.job(None)),
             Command::Tune => state.queue.asked = Some(state.job(Some(Settings::TUNING_BUDGET_S))),
+            Command::Diagnose => state.queue_selected(Settings { diagnoses: true, ..state.settings }),
+            Command::Try(Remedy { problem, selection }) => {
+                state.set_problem(problem);
+                state.select(selection);
+                let has_run = state.focused().is_some_and(|choice| state.run_of(choice).is_some());
+                if !has_run && state.why_not_runnable().is_none() {
+                    state.queue_selected(state.settings);
+                }
+            }
             Command::RunSuites => {
                 let layers = state.view_state.compare.suites.iter().flat_map(|suite| &suite.layers);
                 state.queue_series(layers.map(|layer| layer.problem).collect());

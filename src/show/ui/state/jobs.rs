@@ -53,6 +53,12 @@ impl State {
         }
     }
 
+    /// Asks for a job of the selected algorithm alone.
+    pub fn queue_selected(&mut self, settings: Settings) {
+        let selections = Vec::from_iter(self.focused().map(|choice| choice.selection.clone()));
+        self.queue.asked = Some(Job { problem: self.problem, selections, settings });
+    }
+
     /// Queues each problem that still lacks a run. If none does, all are measured again.
     pub fn queue_series(&mut self, problems: Vec<Problem>) {
         let job =

@@ -17,6 +17,7 @@ pub use sources::{OtherSession, RunsKey, Source};
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::compute::algorithms::Selection;
 use crate::compute::device::DeviceChoice;
 use crate::compute::problem::Problem;
 use crate::measure::analysis::LayerNames;
@@ -193,14 +194,20 @@ impl State {
         self.set_problem(run.problem);
         (self.settings.cache, self.settings.workspace_limit, self.picked) =
             (run.cache, run.workspace_limit, Some(run.clone()));
-        let showing = self.choices.iter().position(|choice| run.answers(&choice.selection));
+        let showing = self.choices.iter().find(|choice| run.answers(&choice.selection));
+        self.select(showing.map_or_else(|| run.asked(), |choice| choice.selection.clone()));
+    }
+
+    /// Ticks and selects the line that has this selection, or else gives it to its algorithm's line.
+    pub fn select(&mut self, selection: Selection) {
+        let exact = self.choices.iter().position(|choice| choice.selection == selection);
         let its_own =
-            self.choices.iter().position(|choice| choice.selection.algorithm == run.selection.algorithm);
-        self.focus = showing.or(its_own).unwrap_or(self.choices.len());
+            self.choices.iter().position(|choice| choice.selection.algorithm == selection.algorithm);
+        self.focus = exact.or(its_own).unwrap_or(self.choices.len());
+        let choice = Choice { selection, is_enabled: true };
         match self.choices.get_mut(self.focus) {
-            Some(choice) if showing.is_some() => choice.is_enabled = true,
-            Some(choice) => *choice = Choice { selection: run.asked(), is_enabled: true },
-            None => self.choices.push(Choice { selection: run.asked(), is_enabled: true }),
+            Some(line) => *line = choice,
+            None => self.choices.push(choice),
         }
     }
 

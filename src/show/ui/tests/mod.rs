@@ -2,6 +2,7 @@
 
 mod benchmarks;
 mod file_tests;
+mod finding_tests;
 mod gpu_tests;
 mod layer_tests;
 mod model_tests;

@@ -1,36 +1,37 @@
-//! The GPU's byte counters, through CUPTI's range profiler. It is switched on only while it counts.
+//! The GPU's counters, through CUPTI's range profiler. It is switched on only while it counts.
 
 mod api;
+mod metric_set;
 
-use std::ffi::{CStr, CString};
+use std::cell::OnceCell;
+use std::ffi::CString;
 use std::sync::Arc;
 
 pub use api::Api;
 use api::call;
-use cudarc::cupti::sys::{
-    CUpti_Profiler_Host_Object, CUpti_ProfilerRange, CUpti_ProfilerReplayMode, CUpti_RangeProfiler_Object,
-};
+use cudarc::cupti::sys::{CUpti_ProfilerRange, CUpti_ProfilerReplayMode, CUpti_RangeProfiler_Object};
 use cudarc::driver::CudaStream;
+use metric_set::MetricSet;
 
 use crate::compute::backend::BackendError;
 use crate::compute::backend::cuda::driver;
-use crate::measure::harness::Counted;
+use crate::measure::harness::{Counted, Metrics};
 
-/// DRAM's bytes read and written, and L2's. The second are their names on sm_120, which refuses the first.
-const METRICS: [Metrics; 2] = [
-    [c"dram__bytes_read.sum", c"dram__bytes_write.sum", c"lts__t_bytes.sum"],
-    [c"dram__bytes_op_read.sum", c"dram__bytes_op_write.sum", c"lts__t_bytes.sum"],
+/// DRAM's bytes read and written, each by its usual name and by that on sm_120, and then L2's bytes.
+const TRAFFIC: [&str; 5] = [
+    "dram__bytes_read.sum",
+    "dram__bytes_op_read.sum",
+    "dram__bytes_write.sum",
+    "dram__bytes_op_write.sum",
+    "lts__t_bytes.sum",
 ];
-
-type Metrics = [&'static CStr; 3];
 
 pub struct Cupti {
     api: Api,
     stream: Arc<CudaStream>,
-    metrics: Metrics,
-    /// Knows the chip's metrics, and lives as long as the process.
-    host: *mut CUpti_Profiler_Host_Object,
-    configuration: Vec<u8>,
+    traffic: MetricSet,
+    /// Made when a run is first diagnosed, so that ordinary runs do not wait for it.
+    deeper: OnceCell<Result<MetricSet, BackendError>>,
 }
 
 /// The range profiler, while it is switched on.
@@ -42,52 +43,8 @@ pub type Work<'a> = &'a dyn Fn(usize) -> Result<(), BackendError>;
 impl Cupti {
     pub fn open(stream: &Arc<CudaStream>) -> Result<Self, BackendError> {
         let (api, _) = Api::find(driver::version()?.0)?;
-        Self::for_metrics(api, stream, METRICS[0])
-            .or_else(|error| Self::for_metrics(api, stream, METRICS[1]).or(Err(error)))
-    }
-
-    fn for_metrics(api: Api, stream: &Arc<CudaStream>, names: Metrics) -> Result<Self, BackendError> {
-        let (context, mut metrics) = (stream.context(), names.map(CStr::as_ptr));
-        context.bind_to_thread()?;
-        // SAFETY: each struct is its function's, as CUPTI's headers have it, and zero is valid in every field.
-        // Each buffer outlives the calls, and has the length that CUPTI asked for.
-        unsafe {
-            call!(api.cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params until pPriv {}))?;
-            let chip = call!(api.cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params until pChipName {
-                deviceIndex: context.ordinal(),
-            }))?;
-            let availability = |image: *mut u8, size| {
-                call!(api.cuptiProfilerGetCounterAvailability(
-                    CUpti_Profiler_GetCounterAvailability_Params until pCounterAvailabilityImage {
-                        ctx: context.cu_ctx(),
-                        counterAvailabilityImageSize: size,
-                        pCounterAvailabilityImage: image,
-                    }
-                ))
-            };
-            let mut available = vec![0; availability(std::ptr::null_mut(), 0)?.counterAvailabilityImageSize];
-            availability(available.as_mut_ptr(), available.len())?;
-            let host = call!(api.cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params until pHostObject {
-                pChipName: chip.pChipName,
-                pCounterAvailabilityImage: available.as_ptr(),
-            }))?
-            .pHostObject;
-            call!(api.cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params until numMetrics {
-                pHostObject: host,
-                ppMetricNames: metrics.as_mut_ptr(),
-                numMetrics: metrics.len(),
-            }))?;
-            let size = call!(api.cuptiProfilerHostGetConfigImageSize(
-                CUpti_Profiler_Host_GetConfigImageSize_Params until configImageSize { pHostObject: host }
-            ))?;
-            let mut configuration = vec![0; size.configImageSize];
-            call!(api.cuptiProfilerHostGetConfigImage(CUpti_Profiler_Host_GetConfigImage_Params until pConfigImage {
-                pHostObject: host,
-                configImageSize: configuration.len(),
-                pConfigImage: configuration.as_mut_ptr(),
-            }))?;
-            Ok(Self { api, stream: stream.clone(), metrics: names, host, configuration })
-        }
+        let traffic = MetricSet::new(api, stream.context(), &TRAFFIC.map(str::to_owned))?;
+        Ok(Self { api, stream: stream.clone(), traffic, deeper: OnceCell::new() })
     }
 
     /// What `work` moves in each of these many ranges. What `prepare` moves before each is left out.
@@ -97,42 +54,58 @@ impl Cupti {
         prepare: Work<'_>,
         work: Work<'_>,
     ) -> Result<Vec<Counted>, BackendError> {
+        let counted = |values: Vec<f64>| {
+            let [read, read_by_op, written, written_by_op, l2] =
+                TRAFFIC.map(|name| self.traffic.value(&values, name).map(|bytes| bytes as u64));
+            Some(Counted {
+                dram_read: read.or(read_by_op)?,
+                dram_written: written.or(written_by_op)?,
+                l2: l2?,
+            })
+        };
+        let counts: Option<_> =
+            self.collect(&self.traffic, ranges, prepare, work)?.into_iter().map(counted).collect();
+        counts.ok_or_else(|| BackendError::Unavailable("CUPTI lost a range's counts".into()))
+    }
+
+    /// The deeper counters of each range, which is replayed for each of a dozen passes or so.
+    pub fn diagnose(
+        &self,
+        ranges: usize,
+        prepare: Work<'_>,
+        work: Work<'_>,
+    ) -> Result<Vec<Metrics>, BackendError> {
+        let set =
+            self.deeper.get_or_init(|| MetricSet::new(self.api, self.stream.context(), &Metrics::sources()));
+        let set = set.as_ref().map_err(Clone::clone)?;
+        let values = self.collect(set, ranges, prepare, work)?;
+        Ok(values.iter().map(|values| Metrics::of(|name| set.value(values, name))).collect())
+    }
+
+    /// For each range, the value of each metric of the set.
+    fn collect(
+        &self,
+        set: &MetricSet,
+        ranges: usize,
+        prepare: Work<'_>,
+        work: Work<'_>,
+    ) -> Result<Vec<Vec<f64>>, BackendError> {
         // The profiler writes into the image for as long as it is on, so that is dropped last.
-        let mut image = Vec::new();
-        let profiler = self.enable(ranges, &mut image)?;
+        let (api, mut image) = (self.api, Vec::new());
+        let profiler = self.enable(set, ranges, &mut image)?;
         while !profiler.take_pass(&self.stream, ranges, prepare, work)? {}
-        let (api, mut metrics) = (self.api, self.metrics.map(CStr::as_ptr));
-        // SAFETY: as in `for_metrics`; `values` has a place for each metric.
+        // SAFETY: the struct is its function's, and the profiler is on.
         unsafe {
             call!(api.cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params until numOfRangeDropped {
                 pRangeProfilerObject: profiler.1,
             }))?;
-            let counted = |range| {
-                let mut values = self.metrics.map(|_| f64::NAN);
-                call!(api.cuptiProfilerHostEvaluateToGpuValues(
-                    CUpti_Profiler_Host_EvaluateToGpuValues_Params until pMetricValues {
-                        pHostObject: self.host,
-                        pCounterDataImage: image.as_ptr(),
-                        counterDataImageSize: image.len(),
-                        rangeIndex: range,
-                        ppMetricNames: metrics.as_mut_ptr(),
-                        numMetrics: metrics.len(),
-                        pMetricValues: values.as_mut_ptr(),
-                    }
-                ))?;
-                if !values.iter().all(|value| value.is_finite()) {
-                    return Err(BackendError::Unavailable("CUPTI lost a range's counts".into()));
-                }
-                let [dram_read, dram_written, l2] = values.map(|value| value as u64);
-                Ok(Counted { dram_read, dram_written, l2 })
-            };
-            (0..ranges).map(counted).collect()
         }
+        (0..ranges).map(|range| set.evaluate(&image, range)).collect()
     }
 
-    fn enable(&self, ranges: usize, image: &mut Vec<u8>) -> Result<Enabled, BackendError> {
-        let (api, mut metrics) = (self.api, self.metrics.map(CStr::as_ptr));
-        // SAFETY: as in `for_metrics`; the caller keeps `image` until the profiler is off.
+    fn enable(&self, set: &MetricSet, ranges: usize, image: &mut Vec<u8>) -> Result<Enabled, BackendError> {
+        let (api, mut metrics) = (self.api, set.name_pointers());
+        // SAFETY: as in `MetricSet::new`; the caller keeps `image` until the profiler is off.
         unsafe {
             let enabled = call!(api.cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params until pRangeProfilerObject {
                 ctx: self.stream.context().cu_ctx(),
@@ -157,8 +130,8 @@ impl Cupti {
             ))?;
             call!(api.cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params until targetNestingLevel {
                 pRangeProfilerObject: profiler.1,
-                configSize: self.configuration.len(),
-                pConfig: self.configuration.as_ptr(),
+                configSize: set.configuration.len(),
+                pConfig: set.configuration.as_ptr(),
                 counterDataImageSize: image.len(),
                 pCounterDataImage: image.as_mut_ptr(),
                 range: CUpti_ProfilerRange::CUPTI_UserRange,

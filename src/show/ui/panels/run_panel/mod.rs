@@ -1,5 +1,6 @@
 //! The selected run: its figures, its steps and their kernels, each beside run A's if one is pinned.
 
+mod findings;
 mod heading;
 mod source;
 
@@ -13,6 +14,7 @@ use crate::measure::profile::Figures;
 use crate::measure::worker::Launcher;
 use crate::show::chart::drawing::Marker;
 use crate::show::chart::figures::{self, Figure};
+use crate::show::chart::findings::counters;
 use crate::show::chart::{Entry, pairs};
 use crate::show::ui::state::State;
 use crate::show::ui::{Command, canvas, theme, widgets};
@@ -20,6 +22,7 @@ use crate::units;
 
 pub struct RunPanel {
     sources: Sources,
+    findings: findings::Findings,
     /// The step that was clicked, by its name.
     step: String,
     shows_source: bool,
@@ -30,10 +33,21 @@ impl RunPanel {
     pub fn new(kernels: Option<&std::path::Path>) -> Self {
         Self {
             sources: Sources::new(kernels).unwrap_or_default(),
+            findings: findings::Findings::default(),
             step: String::new(),
             shows_source: false,
             file: String::new(),
         }
+    }
+
+    /// Is called in every frame, since the panel may be hidden when its work ends.
+    pub fn catch_up(&mut self) {
+        self.findings.catch_up();
+    }
+
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        self.findings.is_busy()
     }
 
     pub fn show(&mut self, ui: &mut Ui, state: &State, launchers: &[Launcher], commands: &mut Vec<Command>) {
@@ -45,6 +59,10 @@ impl RunPanel {
         let Some(figures) = entry.figures else { return };
         let pinned = state.view_state.pinned.as_deref().filter(|&pinned| Some(pinned) != entry.run);
         let a = pinned.map(|run| Entry::of(run, state.ceilings_of(run)));
+        // Whoever pins a run wants the two runs' figures first.
+        if a.is_none() {
+            self.findings.show(ui, state, &mut self.step, commands);
+        }
 
         let measured = |entry: Entry<'_>| {
             entry.run.map(|run| figures::measured(run, &state.rivals_of(run))).unwrap_or_default()
@@ -70,6 +88,9 @@ impl RunPanel {
             if figures.is_known() { "Modelled from the plan" } else { "Modelled from the definition" },
         );
         list(ui, "Modelled figures", a.map(modelled), modelled(entry));
+        if a.is_some() {
+            self.findings.show(ui, state, &mut self.step, commands);
+        }
 
         let kernel_of_a = a.map(|a| {
             let step = a.figures.map(|figures| self.steps(ui, a, figures, " of A"));
@@ -81,6 +102,10 @@ impl RunPanel {
         });
         let step = self.steps(ui, entry, figures, if a.is_some() { " of B" } else { "" });
         self.kernel(ui, state, entry, step, kernel_of_a);
+        if let Some(metrics) = entry.measurement().and_then(|measurement| measurement.metrics_of(step)) {
+            widgets::section(ui, "Counters of this step");
+            list(ui, "Counters of the step", None, counters(metrics));
+        }
         if let Some(provenance) = entry.measurement().and_then(|measurement| measurement.provenance.as_ref())
         {
             ui.separator();

@@ -1,0 +1,130 @@
+//! Why the selected run is slow, and a button to try each remedy.
+
+use std::sync::Arc;
+
+use egui::{Align, Button, Layout, RichText, Ui};
+
+use crate::measure::analysis::findings::{self, Finding, Remedy};
+use crate::measure::profile::statistics::Ratio;
+use crate::measure::profile::{Diagnosis, Run};
+use crate::show::chart::figures::times;
+use crate::show::chart::findings as words;
+use crate::show::ui::background::{BackgroundValue, Identity};
+use crate::show::ui::state::State;
+use crate::show::ui::{Command, theme, widgets};
+
+#[derive(Default)]
+pub struct Findings {
+    /// Finding them plans many variants, which is too slow for a frame. The key has the findings that they are for.
+    remedies: BackgroundValue<(Identity, Vec<Finding>), Vec<Option<Remedy>>>,
+    trial: Option<Trial>,
+}
+
+/// A remedy that was clicked, with the run and the finding that it is meant for.
+struct Trial {
+    before: Arc<Run>,
+    finding: Finding,
+    remedy: Remedy,
+}
+
+impl Findings {
+    /// A click on a step's finding puts that step's name in `step`.
+    pub fn show(&mut self, ui: &mut Ui, state: &State, step: &mut String, commands: &mut Vec<Command>) {
+        let run = state.focused().and_then(|choice| state.run_of(choice));
+        let Some(run) = run.filter(|run| run.verified().is_some() && !state.preliminary.contains(run)) else {
+            return;
+        };
+        widgets::section_with(ui, "Findings", |ui| diagnose_button(ui, state, commands));
+        self.outcome(ui, run, commands);
+
+        let findings = findings::of(run, state.ceilings_of(run));
+        let (key, own) = ((Identity::of(run), findings.clone()), run.clone());
+        self.remedies.follow(ui.ctx(), key.clone(), move |(_, findings)| Remedy::for_each(&own, &findings));
+        let remedies =
+            self.remedies.latest().filter(|(of, _)| *of == key).map(|(_, remedies)| remedies.clone());
+
+        for (index, finding) in findings.iter().enumerate() {
+            if describe(ui, finding, run)
+                && let Some(name) = words::step_name(finding, run)
+            {
+                *step = name.to_owned();
+            }
+            let Some(remedy) = remedies.as_ref().and_then(|remedies| remedies[index].clone()) else {
+                continue;
+            };
+            let button = Button::new(RichText::new(format!("Try {}", words::change(&remedy, run))).small());
+            // A recording can show a remedy only if it has its run.
+            let is_recorded = || {
+                state
+                    .filtered_runs()
+                    .is_some_and(|runs| runs.find(&remedy.problem, &remedy.selection).is_some())
+            };
+            let why_not = state.why_not_runnable().filter(|_| !is_recorded());
+            if widgets::action(ui, button, "Measure it, and show what it gains", why_not) {
+                commands.push(Command::Try(remedy.clone()));
+                self.trial = Some(Trial { before: run.clone(), finding: finding.clone(), remedy });
+            }
+        }
+        match run.verified().and_then(|measurement| measurement.diagnosis.as_ref()) {
+            Some(Diagnosis::Refused(cause)) => drop(widgets::hint(ui, format!("Not diagnosed: {cause}."))),
+            None if findings.is_empty() => drop(widgets::hint(ui, "Its plan and its times show no cause.")),
+            Some(_) if findings.is_empty() => drop(widgets::hint(ui, "Its counters show no single cause.")),
+            _ => {}
+        }
+    }
+
+    /// If this run is that of the last remedy, shows what it gained beside the estimate.
+    fn outcome(&self, ui: &mut Ui, run: &Run, commands: &mut Vec<Command>) {
+        let Some(Trial { before, finding, remedy }) = &self.trial else { return };
+        let is_its =
+            run.problem == remedy.problem && run.answers(&remedy.selection) && run.device == before.device;
+        let Some(ratio) = Ratio::of(run, before).filter(|_| is_its) else { return };
+        let estimate =
+            words::gain(finding).map(|gain| format!(" The estimate was {gain}.")).unwrap_or_default();
+        let (change, gain) = (words::change(remedy, before), times(1.0 / ratio.estimate));
+        let text = format!("With {change} it measures {gain} the speed of {}.{estimate}", before.asked());
+        ui.colored_label(theme::palette(ui).strong_text, text);
+        if ui.add(Button::new(RichText::new("Go back").small())).clicked() {
+            commands.push(Command::Revisit(before.clone()));
+        }
+    }
+
+    /// Takes in remedies that have arrived, also while no run is shown.
+    pub fn catch_up(&mut self) {
+        self.remedies.catch_up();
+    }
+
+    #[cfg(test)]
+    pub fn is_busy(&self) -> bool {
+        self.remedies.is_behind()
+    }
+}
+
+fn diagnose_button(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+    if state.device().is_some_and(|device| device.gpu().is_some()) {
+        let help = "Measure it again, with the GPU's deeper counters for each step";
+        if widgets::action(ui, Button::new(RichText::new("Diagnose").small()), help, state.why_not_runnable())
+        {
+            commands.push(Command::Diagnose);
+        }
+    }
+}
+
+/// Returns whether its title was clicked.
+fn describe(ui: &mut Ui, finding: &Finding, run: &Run) -> bool {
+    let palette = theme::palette(ui);
+    ui.add_space(2.0);
+    let title = ui.horizontal(|ui| {
+        let title = RichText::new(words::title(finding)).color(palette.strong_text);
+        let is_clicked = match finding.step {
+            Some(_) => ui.add(Button::new(title).frame(false)).on_hover_text("Show its step below").clicked(),
+            None => ui.label(title).clicked(),
+        };
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            words::gain(finding).into_iter().for_each(|gain| drop(ui.colored_label(palette.accent, gain)));
+        });
+        is_clicked
+    });
+    widgets::hint(ui, format!("{} ({})", words::message(finding, run), words::source(finding)));
+    title.inner
+}
