@@ -27,7 +27,7 @@ fn pinning_what_auto_chose_gives_the_same_launch() {
         ("direct", "conv 8x64x28x28 out=64 k=3 pad=1", "output", GEMM),
         ("direct", "conv 8x64x14x14 out=32 k=3 dtype=f16 layout=nhwc pass=wgrad", "weight gradient", GEMM),
         ("direct", "conv 8x32x56x56 out=32 groups=32 k=5 pad=2", "output", "cores rows threads"),
-        ("direct", "conv 8x32x56x56 out=32 groups=32 k=7 pad=3", "output", "rows threads"),
+        ("direct", "conv 8x32x56x56 out=32 groups=32 k=7 pad=3", "forward", "rows threads"),
         ("direct", "conv 8x32x56x56 out=32 groups=32 k=13 pad=6 dtype=f16", "output", "cores"),
         ("im2col", "conv 8x32x28x28 out=64 k=3 dtype=tf32", "multiply", GEMM),
         ("im2col", "conv 1x256x7x7 out=64 k=3 dtype=f16", "multiply", GEMM),

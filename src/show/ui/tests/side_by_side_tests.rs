@@ -34,6 +34,8 @@ fn a_recorded_layer_is_searched_for_and_two_of_its_runs_are_read_in_two_views() 
         units::time(time_b)
     ));
     window.get_by_label_contains(&format!("DRAM traffic: A {bytes_a}, B {bytes_b}"));
+    window.get_by_label("Modelled figures").scroll_to_me();
+    settle(&mut window);
     window.get_by_label_contains("DRAM traffic: A at least ");
     assert!(text(&window, "B is ").ends_with("× slower than A."));
     assert!(text(&window, ", the fastest.").ends_with("× slower than cudnn, the fastest."));
