@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const WARP: usize = 32;
 /// The warp schedulers in an SM. Each issues one instruction per cycle.
 pub const SCHEDULERS: usize = 4;
+pub const REGISTERS_PER_SM: usize = 1 << 16;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Device {

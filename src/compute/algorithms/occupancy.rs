@@ -1,9 +1,9 @@
 //! A rough model of a launch's time, which is good only for ranking the schedules of one computation. Its
 //! figures, and those of the costs that feed it, are fitted to timings on Hopper.
 
-use crate::compute::device::{Gpu, SCHEDULERS, WARP};
+use crate::compute::device::{Gpu, REGISTERS_PER_SM, SCHEDULERS, WARP};
 
-const REGISTERS_PER_SCHEDULER: usize = 16384;
+const REGISTERS_PER_SCHEDULER: usize = REGISTERS_PER_SM / SCHEDULERS;
 const MOST_BLOCKS_PER_SM: usize = 16;
 /// An SM's share of the DRAM bandwidth, as on an H100.
 const BYTES_PER_SM_CYCLE: f64 = 13.0;

@@ -9,7 +9,8 @@ use crate::compute::plan::{PlanBuilder, Unit};
 use crate::compute::problem::{FilterNames, Operator};
 use crate::compute::tensor::{Layout, Pair};
 
-/// From this filter size on, CUDA cores are faster on planes in shared memory than on tiles in registers.
+/// At 7x7, CUDA cores are faster on planes in shared memory than on tiles in registers. A larger filter reuses
+/// each pixel of a plane more often still.
 const LEAST_K_IN_PLANES: usize = 7;
 
 pub fn algorithm() -> Algorithm {

@@ -3,9 +3,8 @@
 use super::step::Step;
 use super::{Cause, Evidence, Limiter};
 use crate::compute::backend::KernelReport;
-use crate::compute::device::{Gpu, WARP};
+use crate::compute::device::{Gpu, REGISTERS_PER_SM, WARP};
 
-const REGISTERS_PER_SM: usize = 1 << 16;
 /// With more than two warps for each scheduler, an SM hides most waits.
 const FEW_WARPS: usize = 8;
 

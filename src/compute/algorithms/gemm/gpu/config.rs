@@ -2,9 +2,8 @@
 //! that those take.
 
 use super::{Mainloop, Partition};
-use crate::compute::device::{Gpu, WARP};
+use crate::compute::device::{Gpu, REGISTERS_PER_SM, WARP};
 
-const REGISTERS: usize = 1 << 16;
 /// Swizzled tiles begin on such a boundary.
 const STAGE_ALIGNMENT: usize = 1024;
 /// Of a stage's two barriers.
@@ -143,7 +142,7 @@ impl KernelConfig {
             Mainloop::Mma | Mainloop::Wgmma => shape.warp_m / 2 + 48,
         };
         let by_registers =
-            REGISTERS / (self.threads() * (shape.accumulators() + operands).next_multiple_of(8));
+            REGISTERS_PER_SM / (self.threads() * (shape.accumulators() + operands).next_multiple_of(8));
         let by_memory = gpu.blocks_that_fit(self.shared_bytes());
         by_registers.min(by_memory).min(gpu.threads_per_multiprocessor / self.threads()).clamp(1, 6)
     }
