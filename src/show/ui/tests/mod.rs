@@ -76,14 +76,17 @@ fn wait_until(window: &mut Window, is_done: impl Fn(&Window) -> bool) {
     }
 }
 
-/// Runs frames until nothing is left to do.
+/// Runs frames until nothing is left to do, and then enough more for what the last work brought, such as a
+/// dialog, to be laid out.
 fn settle(window: &mut Window) {
-    loop {
-        window.run_steps(3);
-        if !window.state().is_busy() {
-            return;
+    let mut calm_frames = 0;
+    while calm_frames < 4 {
+        window.step();
+        calm_frames += 1;
+        if window.state().is_busy() {
+            wait_until(window, |window| !window.state().is_busy());
+            calm_frames = 0;
         }
-        wait_until(window, |window| !window.state().is_busy());
     }
 }
 
