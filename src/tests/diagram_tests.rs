@@ -20,7 +20,8 @@ pub fn influences(problem: &Problem, plan: &Plan) -> Vec<HashSet<Pair>> {
         .map(|plane| plan.operands().find(|(_, operand)| operand.name == plane.name).unwrap());
     let mut loaded = backend.load(plan).unwrap();
     inputs::fill(loaded.as_mut(), plan, 0).unwrap();
-    // From zeros, no rounding can pass for an influence or hide one.
+    // From zeros, rounding leaves a residue only where terms cancel.
+    let residue = if plan.diagram.as_ref().unwrap().dependence.is_some() { 1e-5 } else { 0.0 };
     for (id, operand) in plan.operands() {
         if matches!(operand.kind, OperandKind::Activation(_) | OperandKind::Bias) {
             loaded.write(id, &vec![0.0; operand.elements()]).unwrap();
@@ -34,7 +35,7 @@ pub fn influences(problem: &Problem, plan: &Plan) -> Vec<HashSet<Pair>> {
         loaded.execute(0..plan.steps.len(), CacheState::Warm).unwrap();
         let changed = loaded.read(result_id, 0..result.elements()).unwrap();
         for (pixel, set) in influences.iter_mut().enumerate() {
-            if changed[result.offset(problem.layout, pixel)] != 0.0 {
+            if changed[result.offset(problem.layout, pixel)].abs() > residue {
                 set.insert(Pair { y: index / given.shape().w, x: index % given.shape().w });
             }
         }
@@ -50,7 +51,7 @@ fn surveyed(problem: &str, selection: &str) -> (Problem, Plan, TileCoverage) {
 }
 
 #[test]
-fn what_a_pixel_reads_is_what_influences_its_cell() {
+fn what_a_pixel_depends_on_and_feeds_is_what_the_plan_does() {
     let (dense, phased) =
         (&["direct", "im2col", "im2win"][..], &["zero-insert", "split-knit", "split-knit:knit=pass"][..]);
     let wtconv = &["wt-reference", "wt-fused", "wt-onepass"][..];
@@ -75,13 +76,23 @@ fn what_a_pixel_reads_is_what_influences_its_cell() {
         for selection in selections {
             let (problem, plan, survey) = surveyed(text, selection);
             let (influences, result) = (influences(&problem, &plan), survey.diagram.result());
-            let at = |index: usize| Pair { y: index / result.size.x, x: index % result.size.x };
+            let (at, last) = (|index| result.size.position(index), survey.diagram.planes.len() - 1);
             let cell = |index: usize| at(index).zip(result.cell, |position, side| position / side);
-            for index in 0..influences.len() {
+            let set = |footprint: &Footprint| HashSet::<Pair>::from_iter(footprint.pixels());
+            for (index, own) in influences.iter().enumerate() {
+                let case = format!("{text}, {selection}, {:?}", at(index));
+                assert_eq!(set(&survey.linked(last, at(index))[0]), *own, "{case}");
                 let mates = (0..influences.len()).filter(|&other| cell(other) == cell(index));
-                let wanted: HashSet<Pair> = mates.flat_map(|mate| &influences[mate]).copied().collect();
-                let lit = &survey.read_by_pixel(survey.diagram.planes.len() - 1, at(index))[0];
-                assert_eq!(HashSet::from_iter(lit.pixels()), wanted, "{text}, {selection}, {:?}", at(index));
+                let of_cell = mates.flat_map(|mate| &influences[mate]).copied().collect();
+                assert_eq!(set(&survey.read_by_cell(at(index))[0]), of_cell, "{case}");
+            }
+            for pixel in survey.diagram.planes[0].size.positions() {
+                let fed = (0..influences.len()).filter(|&index| influences[index].contains(&pixel)).map(at);
+                assert_eq!(
+                    set(&survey.linked(0, pixel)[last]),
+                    fed.collect(),
+                    "{text}, {selection}, {pixel:?}"
+                );
             }
         }
     }
@@ -132,21 +143,38 @@ fn smaller_tiles_read_more_of_their_neighbours() {
 #[test]
 fn numbers_are_those_that_the_plan_computes() {
     for (text, selection) in
-        [("dwt 1x2x9x8 levels=2 wavelet=db2", "dwt"), ("convt 1x2x4x4 out=3 k=3 stride=2", "split-knit")]
+        [("dwt 1x1x19x18 levels=2 wavelet=db2", "dwt"), ("convt 1x1x4x4 out=1 k=3 stride=2", "split-knit")]
     {
         let ((problem, plan, survey), backend) = (surveyed(text, selection), CpuBackend::new());
         let mut loaded = backend.load(&plan).unwrap();
-        inputs::fill(loaded.as_mut(), &plan, 3).unwrap();
+        let given = tiles::given(&problem, &survey.diagram);
+        for (id, operand) in plan.operands().filter(|(_, operand)| !operand.is_result) {
+            loaded
+                .write(id, &Vec::from_iter(given[&operand.name].iter().map(|&value| value as f32)))
+                .unwrap();
+        }
         loaded.execute(0..plan.steps.len(), CacheState::Warm).unwrap();
         let (id, _) =
             plan.operands().find(|(_, operand)| operand.name == survey.diagram.result().name).unwrap();
         let computed = loaded.read(id, 0..survey.diagram.result().size.area()).unwrap();
         let shown =
-            tiles::numbers(&problem, &survey.diagram, 3).into_iter().map(Option::unwrap).next_back().unwrap();
+            tiles::numbers(&problem, &survey.diagram).into_iter().map(Option::unwrap).next_back().unwrap();
         assert!(
-            computed.iter().zip(shown).all(|(&computed, shown)| (f64::from(computed) - shown).abs() < 1e-5)
+            computed
+                .iter()
+                .zip(shown)
+                .all(|(&computed, shown)| (f64::from(computed) / shown - 1.0).abs() < 1e-5
+                    || f64::from(computed) == shown)
         );
     }
+    let (problem, plan, survey) = surveyed("conv 1x1x6x6 out=1 k=3", "winograd-f2");
+    let (planes, example) =
+        (tiles::numbers(&problem, &survey.diagram), plan.worked_example(&problem, &examples::cpu()).unwrap());
+    let by_hand = example.values(|name, index| tiles::given(&problem, &survey.diagram)[name][index]);
+    let square = example.matrices.iter().find(|caption| caption.name == "BᵀdB").unwrap().matrix;
+    let in_plane = square.size.positions().map(|at| planes[1].as_ref().unwrap()[8 * at.y + at.x]);
+    assert_eq!(Vec::from_iter(in_plane), by_hand[square.cells()]);
+
     let phases = &surveyed("convt 1x1x2x2 out=1 k=3 stride=2", "split-knit").2.diagram.planes[1];
     assert_eq!(tiles::positions(phases, 0), [0, 2, 4, 1, 3]);
     assert_eq!(

@@ -15,6 +15,7 @@ mod mutation;
 mod nvrtc_tests;
 mod shim;
 mod shim_tests;
+mod worked_tests;
 
 use cases::Case;
 pub use diagram_tests::influences;

@@ -19,6 +19,7 @@ mod registry;
 mod selection;
 mod split_knit;
 mod staged;
+pub mod teaching;
 mod winograd;
 mod wt_fused;
 mod wt_onepass;

@@ -1,8 +1,10 @@
 //! What an algorithm writes its plan into.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::diagram::{Diagram, Tiling};
+use super::worked::WorkedExample;
 use super::{Access, Action, Argument, Buffer, BufferId, OptionSpec, Options, Plan, Role, Step, Unit};
 use crate::compute::device::Device;
 use crate::compute::problem::Problem;
@@ -113,6 +115,11 @@ impl<'a> PlanBuilder<'a> {
     /// Sets the diagram, once a result's steps are planned. Only the first result's is kept.
     pub fn draw(&mut self, diagram: Diagram) {
         self.plan.diagram.get_or_insert(Diagram { tiling: self.tiling.clone(), ..diagram });
+    }
+
+    /// Says how to work a result by hand. Only the first result's method is kept.
+    pub fn explain(&mut self, method: impl Fn(&PlanBuilder<'_>) -> WorkedExample + Send + Sync + 'static) {
+        self.plan.method.get_or_insert_with(|| Arc::new(method));
     }
 
     /// Builds the first of the variants that keeps within the workspace limit, or else the smallest. If

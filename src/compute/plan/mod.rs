@@ -9,6 +9,7 @@ mod ledger;
 pub mod library;
 mod options;
 mod step;
+pub mod worked;
 
 pub use builder::PlanBuilder;
 pub(crate) use constant::constants;
@@ -19,7 +20,8 @@ pub use library::LibraryCall;
 pub use options::{OptionSpec, Options};
 pub use step::{Access, Action, Argument, Step, Unit};
 
-use crate::compute::problem::Operand;
+use crate::compute::device::Device;
+use crate::compute::problem::{Operand, Problem};
 use crate::compute::tensor::DType;
 
 #[derive(Clone)]
@@ -35,6 +37,8 @@ pub struct Plan {
     pub workspace_limit: Option<u64>,
     /// How the pass's first result is computed, for the Tiles view.
     pub diagram: Option<diagram::Diagram>,
+    /// How to work that result by hand. `None` for a library, which does not say how it computes.
+    pub method: Option<worked::Method>,
     /// What each option that is `auto` came to, in the main step of the pass's first result. A value need not
     /// be one that the option lists. Options that the step does not use are left out.
     pub chosen: Options,
@@ -76,12 +80,18 @@ impl Plan {
             multiplications: None,
             workspace_limit: None,
             diagram: None,
+            method: None,
             chosen: Options::default(),
         }
     }
 
     pub fn buffer(&self, id: BufferId) -> &Buffer {
         &self.buffers[id.0]
+    }
+
+    /// This plan's method, with the choices that it made, on a [miniature](Problem::miniature) of its problem.
+    pub fn worked_example(&self, miniature: &Problem, device: &Device) -> Option<worked::WorkedExample> {
+        Some(self.method.as_ref()?(&PlanBuilder::new(miniature, device, &Options::default(), None)))
     }
 
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {

@@ -3,6 +3,7 @@
 mod dwt;
 mod facts;
 mod field;
+mod miniature;
 mod mode;
 mod operands;
 mod parse;

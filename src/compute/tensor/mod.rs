@@ -179,6 +179,22 @@ impl Pair {
     pub fn signed(self) -> [i64; 2] {
         [self.y as i64, self.x as i64]
     }
+
+    /// The row and column at this index in a plane of this size.
+    pub fn position(self, index: usize) -> Self {
+        Self { y: index / self.x, x: index % self.x }
+    }
+
+    /// Every position in a plane of this size, row by row.
+    pub fn positions(self) -> impl Iterator<Item = Self> + Clone {
+        (0..self.area()).map(move |index| self.position(index))
+    }
+
+    /// The position, unless it lies outside a plane of this size.
+    pub fn within(self, [y, x]: [i64; 2]) -> Option<Self> {
+        Some(Self { y: y.try_into().ok()?, x: x.try_into().ok()? })
+            .filter(|at| at.y < self.y && at.x < self.x)
+    }
 }
 
 pub fn gcd(a: usize, b: usize) -> usize {

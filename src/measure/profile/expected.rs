@@ -85,23 +85,6 @@ impl Expected {
     }
 }
 
-/// The first image's first channel of an activation, given or computed, unless that would take seconds.
-pub fn first_plane(problem: &Problem, name: &str, seed: u64) -> Option<Vec<f64>> {
-    let operand = problem.operands().into_iter().find(|operand| operand.name == name)?;
-    let (pixels, inputs) = (operand.shape().pixels(), seeded(problem, seed));
-    let given = |name: &str| by_index(problem, &inputs, name);
-    if !operand.is_result {
-        return Some((0..pixels).map(given(name)).collect());
-    }
-    if let Some(value) = reference::single_values(problem, &operand, given) {
-        let is_affordable = problem.terms(&operand).saturating_mul(pixels as u64) <= PLANES_FLOPS;
-        return is_affordable.then(|| (0..pixels).into_par_iter().map(&value).collect());
-    }
-    let results =
-        (problem.one_group(1).flops() <= PLANES_FLOPS).then(|| of_group(problem, &inputs, 0, &[0]))?;
-    Some(results.get(name)?.iter().map(|&(_, value)| value).collect())
-}
-
 fn seeded(problem: &Problem, seed: u64) -> impl Fn(&Operand) -> Reader<'static> + Sync + use<> {
     let dtype = problem.dtype;
     move |operand| {

@@ -8,6 +8,7 @@ use super::file;
 pub enum FileKind {
     Safetensors,
     Png,
+    Gif,
     Tiff,
     Svg,
     Html,
@@ -22,6 +23,7 @@ impl FileKind {
         Some(match path.extension()?.to_str()?.to_lowercase().as_str() {
             "safetensors" => Self::Safetensors,
             "png" => Self::Png,
+            "gif" => Self::Gif,
             "tif" | "tiff" => Self::Tiff,
             "svg" => Self::Svg,
             "html" | "htm" => Self::Html,
@@ -37,6 +39,7 @@ impl FileKind {
         match self {
             Self::Safetensors => "a safetensors file",
             Self::Png => "a PNG picture",
+            Self::Gif => "a GIF animation",
             Self::Tiff => "a TIFF picture",
             Self::Svg => "an SVG picture",
             Self::Html => "an HTML page",
@@ -57,6 +60,7 @@ impl FileKind {
             // It begins with the length of its header, which is JSON.
             Self::Safetensors => matches!(start.get(4..9), Some([0, 0, 0, 0, b'{'])),
             Self::Png => is_picture(image::ImageFormat::Png),
+            Self::Gif => is_picture(image::ImageFormat::Gif),
             Self::Tiff => is_picture(image::ImageFormat::Tiff),
             Self::Svg => text.starts_with("<svg") || (text.starts_with("<?xml") && text.contains("<svg")),
             Self::Html => text.starts_with("<!doctypehtml") || text.starts_with("<html"),

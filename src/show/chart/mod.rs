@@ -18,6 +18,7 @@ pub mod table;
 pub mod tiles;
 pub mod traffic;
 mod verdict;
+pub mod worked;
 
 pub use differences::differences;
 pub use verdict::{LESS_ACCURATE, accuracy, remarks, verdict};

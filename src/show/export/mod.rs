@@ -4,6 +4,7 @@ mod charts;
 mod html;
 mod html_study;
 pub mod planes;
+pub mod slides;
 pub mod study;
 mod svg;
 pub mod table;
@@ -21,8 +22,8 @@ use crate::show::chart::drawing::{Drawing, Palette};
 
 /// The kind of file that the path's extension asks for.
 pub fn kind_of(path: &Path) -> Result<FileKind, String> {
-    let kind =
-        FileKind::named_by(path).filter(|kind| !matches!(kind, FileKind::Safetensors | FileKind::Tiff));
+    let kind = FileKind::named_by(path)
+        .filter(|kind| !matches!(kind, FileKind::Safetensors | FileKind::Tiff | FileKind::Gif));
     kind.ok_or_else(|| format!("'{}' must end in .svg, .png, .html, .csv, .json or .md", path.display()))
 }
 

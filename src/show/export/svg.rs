@@ -116,7 +116,12 @@ pub fn hex(colour: Color32) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
+/// As a PNG file.
 pub fn rendered(svg: &str) -> Result<Vec<u8>, String> {
+    pixels(svg, PIXELS_PER_POINT)?.encode_png().map_err(|error| error.to_string())
+}
+
+pub fn pixels(svg: &str, pixels_per_point: f32) -> Result<tiny_skia::Pixmap, String> {
     let font = usvg::FontdbResolver::new(|| {
         let mut faces = usvg::fontdb::Database::new();
         FACES.into_iter().for_each(|face| faces.load_font_data(face.to_vec()));
@@ -125,10 +130,10 @@ pub fn rendered(svg: &str) -> Result<Vec<u8>, String> {
     let resolvers = usvg::Resolvers { font: &font, ..usvg::Resolvers::default() };
     let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)
         .map_err(|error| error.to_string())?;
-    let scale = PIXELS_PER_POINT.min(MOST_PIXELS_DOWN / tree.size().height());
+    let scale = pixels_per_point.min(MOST_PIXELS_DOWN / tree.size().height());
     let [width, height] =
         [tree.size().width(), tree.size().height()].map(|side| (side * scale).ceil() as u32);
     let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or("the chart is empty")?;
     resvg::render(&tree, tiny_skia::Transform::from_scale(scale, scale), &mut pixels.as_mut());
-    pixels.encode_png().map_err(|error| error.to_string())
+    Ok(pixels)
 }

@@ -10,9 +10,9 @@ use super::panels::run_panel::{self, RunPanel};
 use super::panels::run_table::RunTable;
 use super::search::Search;
 use super::side_panels::SidePanels;
-use super::state::{State, Subject};
+use super::state::{Message, State, Subject};
 use super::tabs::Tabs;
-use super::{Command, bars, canvas, menus, theme, views, widgets};
+use super::{Command, bars, canvas, menus, presentation, theme, views, widgets};
 use crate::compute::algorithms::PAPERS;
 use crate::measure::session::{ConfigFolder, RECORDING};
 use crate::measure::worker::{Launcher, Target};
@@ -46,6 +46,7 @@ impl eframe::App for App {
             fit_to_screen(&context);
         }
         self.state.history.follow(&context);
+        presentation::follow(&context);
         self.search.take_if(|search| !search.show(&context, &mut commands));
         self.controls(ui, &mut commands);
         // The others name suites and algorithms by the positions that they have before an undo.
@@ -56,6 +57,7 @@ impl eframe::App for App {
         self.device_menu.dialog(&context, &mut commands);
         self.controller.files.show_dialogs(&context, &mut self.state, self.view_rect, &mut commands);
         self.execute(&context, commands);
+        presentation::note_typing(&context);
     }
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
@@ -111,15 +113,26 @@ impl App {
     fn controls(&mut self, ui: &mut Ui, commands: &mut Vec<Command>) {
         let Self { state, controller, tabs, editor, device_menu, side_panels, search, shows_notes, .. } =
             self;
-        side_panels.follow(ui.available_width(), tabs.second(state).is_some());
-        let parts = menus::Parts { device_menu, side_panels, search };
+        side_panels.follow(
+            ui.available_width(),
+            tabs.second(state).is_some(),
+            tabs.shown(state).is_wide(state),
+        );
+        let mut parts = menus::Parts { device_menu, side_panels, search };
+        menus::shortcuts(ui.ctx(), state, tabs, &mut parts, commands);
+        tabs.shown_mut(state).take_keys(ui.ctx());
+        let status = Panel::bottom("status").frame(theme::bar(ui));
+        if presentation::is_on(ui.ctx()) {
+            if matches!(state.message, Some(Message::Error(_))) {
+                status.show(ui, |ui| bars::status(ui, state, controller, shows_notes, commands));
+            }
+            return;
+        }
         Panel::top("menus")
             .frame(theme::bar(ui))
             .show(ui, |ui| menus::show(ui, state, controller, tabs, parts, commands));
         bars::banner(ui, state, &controller.files, commands);
-        Panel::bottom("status")
-            .frame(theme::bar(ui))
-            .show(ui, |ui| bars::status(ui, state, controller, shows_notes, commands));
+        status.show(ui, |ui| bars::status(ui, state, controller, shows_notes, commands));
         bars::notes(ui.ctx(), state, shows_notes, commands);
         if !side_panels.are_open[0] {
             return;
@@ -134,11 +147,12 @@ impl App {
     }
 
     fn results(&mut self, ui: &mut Ui, commands: &mut Vec<Command>) {
-        if self.side_panels.are_open[1] {
+        let has_panels = !presentation::is_on(ui.ctx());
+        if has_panels && self.side_panels.are_open[1] {
             self.details(ui, commands);
         }
         let Self { state, controller, tabs, table, view_rect, .. } = self;
-        if tabs.shows(state, Subject::Problem) {
+        if has_panels && tabs.shows(state, Subject::Problem) {
             table.show(ui, state, tabs.shown(state), commands);
         }
         let (context, palette) = (ui.ctx().clone(), theme::palette(ui));

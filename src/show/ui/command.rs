@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::state::{Source, Subject};
 use crate::compute::algorithms::Selection;
 use crate::compute::algorithms::paper::Paper;
+use crate::compute::algorithms::teaching::Preset;
 use crate::compute::device::DeviceChoice;
 use crate::compute::problem::{Problem, ProblemError, Suite, Sweep};
 use crate::measure::analysis::findings::Remedy;
@@ -13,11 +14,14 @@ use crate::measure::harness::CacheState;
 use crate::measure::profile::Run;
 use crate::measure::session::{Session, SessionFile, ViewState};
 use crate::measure::worker::Launcher;
+use crate::show::export::slides::Steps;
 use crate::show::export::study::Part;
 
 /// A `usize` is a position in the state's list of choices.
 pub enum Command {
     SetProblem(Problem),
+    /// Shows a teaching preset, worked by hand from its first step.
+    Teach(&'static Preset),
     SetSelection(usize, Selection),
     SetEnabled(usize, bool),
     Focus(usize),
@@ -73,6 +77,8 @@ pub enum Command {
     Quit,
     /// Opens the work that a crash left behind, or discards it.
     Recover(bool),
+    /// Says why something that was typed is not taken.
+    Refuse(String),
     DismissMessage,
 }
 
@@ -92,6 +98,8 @@ pub enum FileAction {
     ExportReport,
     ExportStudy(Part),
     ExportLayerOutput,
+    /// Of the worked example.
+    ExportSteps(Steps),
     /// Saves the view as it is on the screen.
     Screenshot,
 }
@@ -101,7 +109,12 @@ impl Command {
     pub fn is_a_change(&self) -> bool {
         let only_looks = matches!(
             self,
-            Self::Focus(_) | Self::Reveal(_) | Self::Adjust(_) | Self::ClearTrail | Self::DismissMessage
+            Self::Focus(_)
+                | Self::Reveal(_)
+                | Self::Adjust(_)
+                | Self::ClearTrail
+                | Self::Refuse(_)
+                | Self::DismissMessage
         );
         let is_of_files = matches!(self, Self::Choose { .. } | Self::Use(..) | Self::Save | Self::Recover(_));
         !(only_looks || is_of_files || matches!(self, Self::Quit | Self::Stop))

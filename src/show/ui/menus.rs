@@ -13,7 +13,7 @@ use super::state::State;
 use super::tabs::Tabs;
 use super::view::About;
 use super::widgets::file_name;
-use super::{Command, widgets};
+use super::{Command, presentation, widgets};
 use crate::measure::harness::CacheState;
 use crate::measure::session::ConfigFolder;
 use crate::measure::worker::Pool;
@@ -57,11 +57,10 @@ pub fn show(
     state: &State,
     controller: &Controller,
     tabs: &Tabs,
-    mut parts: Parts<'_>,
+    parts: Parts<'_>,
     commands: &mut Vec<Command>,
 ) {
     let views: Vec<About> = tabs.views.iter().map(|view| view.about()).collect();
-    shortcuts(ui.ctx(), state, &views, &mut parts, commands);
     let (padding, width) = (ui.spacing().button_padding, ui.available_width());
     let mut measuring = |ui: &mut Ui, commands: &mut Vec<Command>| {
         run_controls(ui, state, &controller.pool, commands);
@@ -102,10 +101,10 @@ pub fn show(
     }
 }
 
-fn shortcuts(
+pub fn shortcuts(
     context: &Context,
     state: &State,
-    views: &[About],
+    tabs: &Tabs,
     parts: &mut Parts<'_>,
     commands: &mut Vec<Command>,
 ) {
@@ -115,8 +114,8 @@ fn shortcuts(
         [REDO, ("", shortcut(Key::Y), REDO.2), UNDO].into_iter().filter(|_| !context.text_edit_focused());
     let items = history.chain([SAVE_AS, OPEN, SAVE, QUIT, RUN, STOP]);
     commands.extend(items.filter(|item| is_pressed(item.1)).map(|item| item.2()));
-    let views = views.iter().zip(VIEW_KEYS).filter(|(_, key)| is_pressed(shortcut(*key)));
-    commands.extend(views.map(|(view, _)| view.show_command()));
+    let views = tabs.views.iter().zip(VIEW_KEYS).filter(|(_, key)| is_pressed(shortcut(*key)));
+    commands.extend(views.map(|(view, _)| view.about().show_command()));
     for side in (0..2).filter(|&side| is_pressed(shortcut(side_panels::KEYS[side]))) {
         parts.side_panels.toggle(side);
     }
@@ -184,6 +183,13 @@ fn view_menu(ui: &mut Ui, views: &[About], commands: &mut Vec<Command>) {
         let keys = VIEW_KEYS.get(index).map(|key| ui.ctx().format_shortcut(&shortcut(*key)));
         let button = Button::new(view.title).shortcut_text(keys.unwrap_or_default());
         commands.extend(ui.add(button).clicked().then(|| view.show_command()));
+    }
+    ui.separator();
+    if ui
+        .add(Button::new("Present").shortcut_text(ui.ctx().format_shortcut(&presentation::SHORTCUT)))
+        .clicked()
+    {
+        presentation::toggle(ui.ctx());
     }
     ui.separator();
     let current = ui.ctx().options(|options| options.theme_preference);

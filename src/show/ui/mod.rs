@@ -12,6 +12,7 @@ mod files;
 mod menus;
 mod panels;
 mod plot;
+mod presentation;
 mod search;
 mod side_panels;
 mod state;

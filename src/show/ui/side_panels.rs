@@ -24,8 +24,8 @@ pub struct SidePanels {
 }
 
 impl SidePanels {
-    pub fn follow(&mut self, width: f32, is_split: bool) {
-        let count = (((width - VIEW_WIDTHS[usize::from(is_split)]) / PANEL_WIDTH) as usize).min(2);
+    pub fn follow(&mut self, width: f32, is_split: bool, is_wide: bool) {
+        let count = (((width - VIEW_WIDTHS[usize::from(is_split || is_wide)]) / PANEL_WIDTH) as usize).min(2);
         if std::mem::replace(&mut self.room, (count, is_split)) != self.room {
             self.chosen = self.chosen.map(|is_open| is_open.filter(|is_open| !is_open));
         }

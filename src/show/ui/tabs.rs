@@ -7,7 +7,7 @@ use egui::{Button, Context, Label, Rect, RichText, ScrollArea, Ui, UiBuilder, Ve
 
 use super::state::{RunsKey, Source, State, Subject};
 use super::view::View;
-use super::{Command, canvas, theme, widgets};
+use super::{Command, canvas, presentation, theme, widgets};
 use crate::measure::profile::Run;
 use crate::measure::session::view_state::Beside;
 use crate::show::chart::drawing::{Drawing, Font};
@@ -106,7 +106,12 @@ impl Tabs {
 
     /// Returns where the views are, without the tabs.
     pub fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Vec<Command>) -> Rect {
-        self.row(ui, state, commands);
+        match self.shown(state).chart_title(state).zip(state.filtered_runs()) {
+            _ if !presentation::is_on(ui.ctx()) => self.row(ui, state, commands),
+            // The panels that say what was measured, and where, are out of sight.
+            Some((title, runs)) => widgets::title(ui, &format!("{title}  ·  {}", export::conditions(runs))),
+            None => {}
+        }
         let (rect, first) = (ui.available_rect_before_wrap(), self.position(state).unwrap_or(0));
         let lacks_device = state.device().is_none() && state.source == Source::Machine;
         match (self.second(state), &self.of_pinned) {

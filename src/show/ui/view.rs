@@ -1,6 +1,6 @@
 //! What a view is. It owns what only it needs, reads the rest from the state, and changes that by commands.
 
-use egui::Ui;
+use egui::{Context, Ui};
 
 use super::Command;
 use super::state::{State, Subject};
@@ -21,6 +21,9 @@ pub trait View {
     /// Fills the middle of the window.
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Vec<Command>);
 
+    /// Takes the keys that the view acts on, before a panel can.
+    fn take_keys(&mut self, _context: &Context) {}
+
     /// Adds a panel of the view's own, whose commands are carried out before the view is drawn.
     fn controls(&mut self, _ui: &mut Ui, _state: &State, _commands: &mut Vec<Command>) {}
 
@@ -40,6 +43,11 @@ pub trait View {
     /// The table of runs starts collapsed where the window has less than this height for it and the view.
     fn wanted_height(&self) -> f32 {
         0.0
+    }
+
+    /// Whether it needs the width of two views, so that the right panel folds in a small window.
+    fn is_wide(&self, _state: &State) -> bool {
+        false
     }
 
     /// Whether it still waits for work in the background.

@@ -6,10 +6,12 @@ mod boxes;
 mod diagram;
 mod padding;
 mod patches;
+pub mod phases;
 mod pixel_boxes;
 mod task;
 mod tensor;
 pub mod weight_gradient;
+pub mod worked;
 
 pub use bias::plan_bias_gradient;
 pub use task::{Task, check_has_zeros, for_each_task, tasks};

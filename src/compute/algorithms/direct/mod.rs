@@ -33,6 +33,7 @@ enum Method {
 }
 
 fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
+    plan.explain(correlation::worked::by_windows);
     // The GEMM's own options ask for the GEMM.
     let wants_gemm = gemm::TUNING.iter().any(|spec| plan.options.is_set(spec));
     let grouped = plan.device.gpu().filter(|_| grouped::suits(plan.problem) && !wants_gemm);

@@ -1,5 +1,7 @@
 //! im2col: every window is copied into a row of a matrix, which is then multiplied in one plain GEMM.
 
+mod worked;
+
 use super::correlation::{self, Correlation, Task};
 use super::gemm::{self, Array, CHANNEL, GROUP, Gather, Gemm, Modes, OUTER, View, X, Y};
 use super::{Algorithm, Unsupported};
@@ -31,6 +33,7 @@ fn unroll_and_multiply(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Un
     let columns = View::new(array, groups, Modes::join([&images, &pixels]), k);
     Gather::copy(gemm.a.clone(), columns.clone()).plan(plan, task.step_name("unroll"))?;
     task.solved(Gemm { a: columns, ..gemm }).plan_by_cublas(plan, task.step_name("multiply"))?;
+    plan.explain(worked::example);
     plan.draw(diagram(plan, &correlation));
     Ok(())
 }

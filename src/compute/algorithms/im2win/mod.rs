@@ -2,6 +2,7 @@
 //! then contiguous and overlaps its neighbours, in a fraction of im2col's memory.
 
 pub mod paper;
+mod worked;
 
 use super::correlation::{self, ConvTensor, Correlation, Task};
 use super::gemm::gpu::{KERNEL, Mainloop};
@@ -53,6 +54,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     };
     plan.first_that_fits(places, |plan, &is_in_dram| {
         plan.record_choice(&WINDOWS, if is_in_dram { "dram" } else { "shared" });
+        plan.explain(move |small| worked::example(small, is_in_dram));
         match (is_in_dram, task.unknown) {
             (true, _) => through_dram(plan, task, &correlation, policy)?,
             (false, Part::Filter) => return correlation::weight_gradient::plan(plan, task, policy),

@@ -4,6 +4,7 @@
 mod dilated;
 pub mod paper;
 mod transposed;
+mod worked;
 
 use super::correlation::{self, ConvTensor, Correlation, Task};
 use super::gemm::{self, Gather, GemmPolicy, View};
@@ -37,6 +38,8 @@ pub fn algorithm() -> Algorithm {
 fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
     let (whole, name) = (task.correlation(), task.name.to_owned());
     let is_transposed = whole.source.array.is_spread();
+    let knits_apart = plan.options.get(&KNIT) == "pass" && (is_transposed || whole.dilation != Pair::ONE);
+    plan.explain(move |small| worked::example(small, knits_apart));
     if task.unknown == Part::Filter {
         return correlation::weight_gradient::plan(plan, task, GemmPolicy::DEFAULT);
     }
@@ -45,7 +48,6 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task) -> Result<(), Unsupported> {
         let bias = whole.bias.map_or_else(|| target.zeros(whole.filter.array), |array| target.over(array));
         Gather::copy(bias, target).plan(plan, task.step_name("fill the gaps"))?;
     }
-    let knits_apart = plan.options.get(&KNIT) == "pass" && (is_transposed || whole.dilation != Pair::ONE);
     if knits_apart {
         let phases = match is_transposed {
             true => transposed::phases_as_batches(task),

@@ -5,6 +5,7 @@
 mod descent;
 mod elementwise;
 mod transform;
+pub mod worked;
 
 use descent::LevelBuffers;
 
@@ -28,6 +29,7 @@ pub fn build(plan: &mut PlanBuilder<'_>, fusions: Fusions) -> Result<(), Unsuppo
     if fusions.analysis || fusions.synthesis {
         Pyramid::check_wavelet(layer.wavelet)?;
     }
+    plan.explain(move |small| worked::example(small, Some(fusions)));
     // Every step rounds what it writes.
     plan.allow_error_growth(2.5);
     let (pass, is_strided) = (plan.problem.pass, layer.stride != Pair::ONE);

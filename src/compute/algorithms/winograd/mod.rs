@@ -7,13 +7,14 @@ mod host;
 pub mod paper;
 mod scheme;
 mod separate;
+mod worked;
 
 use scheme::{F2, F3, F4, F6, Matrix, Scheme};
 
 use super::correlation::{self, ConvTensor, Correlation, Task};
 use super::gemm::{self, Gemm, View};
 use super::{Algorithm, Unsupported};
-use crate::compute::plan::diagram::{Diagram, Plane, Reach, Tiling};
+use crate::compute::plan::diagram::{Diagram, Link, Plane, Reach, Tiling};
 use crate::compute::plan::library::Part;
 use crate::compute::plan::{OptionSpec, PlanBuilder, Unit};
 use crate::compute::problem::{Operator, Pass, Problem};
@@ -107,14 +108,14 @@ fn check_has_outputs(problem: &Problem) -> Result<(), Unsupported> {
 }
 
 /// In training, the weight gradient is F(3×3, 2×2)'s.
-fn build_with_outputs(plan: &mut PlanBuilder<'_>, scheme: &Scheme) -> Result<(), Unsupported> {
+fn build_with_outputs(plan: &mut PlanBuilder<'_>, scheme: &'static Scheme) -> Result<(), Unsupported> {
     check_has_outputs(plan.problem)?;
     correlation::for_each_task(plan, |plan, task| {
         compute(plan, task, if task.unknown == Part::Filter { &F3 } else { scheme })
     })
 }
 
-fn compute(plan: &mut PlanBuilder<'_>, task: &Task, scheme: &Scheme) -> Result<(), Unsupported> {
+fn compute(plan: &mut PlanBuilder<'_>, task: &Task, scheme: &'static Scheme) -> Result<(), Unsupported> {
     plan.allow_error_growth(scheme.error_growth[usize::from(plan.problem.dtype != DType::F32)]);
     let correlation = task.correlation();
     let winograd = match task.unknown {
@@ -136,6 +137,7 @@ fn compute(plan: &mut PlanBuilder<'_>, task: &Task, scheme: &Scheme) -> Result<(
             Variant::Separate => separate::plan(plan, task, winograd.clone())?,
             _ => fused::plan(plan, task, winograd.clone(), variant == Variant::FiltersBeforehand)?,
         }
+        plan.explain(move |small| worked::example(small, scheme, variant));
         draw(plan, &correlation, scheme.data, variant == Variant::Separate);
         Ok(())
     })
@@ -161,7 +163,9 @@ fn draw(plan: &mut PlanBuilder<'_>, correlation: &Correlation, transform: Matrix
     plan.draw_tiles(Tiling::boxes("thread", target.size, Pair::both(tile), Pair::ONE));
     let squares = Plane { is_in_memory, cell: Pair::both(square), ..Plane::new("transform domain", size) };
     let target = Plane { cell: Pair::both(tile), ..target };
-    plan.draw(Diagram::new(source, caption).then(squares, transforming).then(target, summing));
+    let diagram = Diagram::new(source, caption).then(squares, transforming).then(target, summing);
+    let dependence = Some(Link { plane: 0, hops: vec![[0, 1].map(|axis| correlation.window(axis))] });
+    plan.draw(Diagram { dependence, ..diagram });
 }
 
 impl WinogradGemm {

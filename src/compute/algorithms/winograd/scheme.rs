@@ -17,11 +17,11 @@ pub struct Scheme {
 
 #[derive(Clone, Copy)]
 pub struct Matrix {
-    rows: &'static [&'static [f32]],
+    rows: &'static [&'static [f64]],
     is_mirrored: bool,
 }
 
-const fn matrix(rows: &'static [&'static [f32]]) -> Matrix {
+const fn matrix(rows: &'static [&'static [f64]]) -> Matrix {
     Matrix { rows, is_mirrored: false }
 }
 
@@ -113,6 +113,10 @@ impl Matrix {
     }
 
     pub fn at(&self, row: usize, column: usize) -> f32 {
+        self.exactly_at(row, column) as f32
+    }
+
+    pub fn exactly_at(&self, row: usize, column: usize) -> f64 {
         self.rows[row][if self.is_mirrored { self.columns() - 1 - column } else { column }]
     }
 

@@ -4,7 +4,7 @@
 
 use super::banded::wtconv::Banded;
 use super::pyramid::{self, FilterSet, Filters, Pyramid};
-use super::{Algorithm, Cores, Unsupported, layout};
+use super::{Algorithm, Cores, Unsupported, layout, staged};
 use crate::compute::plan::{PlanBuilder, Unit};
 use crate::compute::problem::{FilterNames, Operator};
 
@@ -24,6 +24,7 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
     let Operator::WtConv(layer) = plan.problem.operator else { unreachable!("checked against `operators`") };
     Pyramid::check_limits(layer.k, layer.levels)?;
     Pyramid::check_wavelet(layer.wavelet)?;
+    plan.explain(|small| staged::worked::example(small, None));
 
     let filter_set =
         |plan: &PlanBuilder<'_>, find: fn(&PlanBuilder<'_>, &FilterNames) -> Filters| FilterSet {

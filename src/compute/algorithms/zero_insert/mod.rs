@@ -1,6 +1,8 @@
 //! The textbook way: spread the input by the stride, or the filter by the dilation, with zeros, and then
 //! convolve densely.
 
+mod worked;
+
 use super::correlation::{self, ConvTensor, Task};
 use super::gemm::{self, Gather, GemmPolicy, X, Y};
 use super::{Algorithm, Unsupported};
@@ -16,6 +18,7 @@ pub fn algorithm() -> Algorithm {
         &["conv", "convt"],
         |plan| {
             correlation::check_has_zeros(plan.problem)?;
+            plan.explain(worked::example);
             correlation::for_each_task(plan, compute)
         },
     )

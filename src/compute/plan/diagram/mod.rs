@@ -14,6 +14,8 @@ pub struct Diagram {
     pub planes: Vec<Plane>,
     /// `None` where no step cuts the result into tiles of its own.
     pub tiling: Option<Tiling>,
+    /// What a pixel of the result depends on in the input, where it reads more whose terms cancel.
+    pub dependence: Option<Link>,
     /// A sentence that says what to look for.
     pub caption: String,
 }
@@ -41,6 +43,14 @@ pub struct Link {
     pub hops: Vec<[Reach; 2]>,
 }
 
+impl Link {
+    /// The size of the plane that each hop starts from, given that of the first.
+    pub fn sizes(&self, first: Pair) -> Vec<Pair> {
+        let reached = self.hops.iter().map(|[down, across]| Pair { y: down.size, x: across.size });
+        [first].into_iter().chain(reached).take(self.hops.len()).collect()
+    }
+}
+
 impl Plane {
     pub fn new(name: impl Into<String>, size: Pair) -> Self {
         let (cell, phases) = (Pair::ONE, Pair::ONE);
@@ -58,7 +68,7 @@ impl Plane {
 
 impl Diagram {
     pub fn new(given: Plane, caption: impl Into<String>) -> Self {
-        Self { planes: vec![given], tiling: None, caption: caption.into() }
+        Self { planes: vec![given], tiling: None, dependence: None, caption: caption.into() }
     }
 
     /// Adds a plane that is made from the last one. `reach` is given the axis, 0 being down.

@@ -52,11 +52,16 @@ impl Reach {
         Self { offset: before as i64, dilation: -1, spread: 2, ..Self::filter(size, taps, 0) }
     }
 
+    /// Where a tap lies on the source, with the zeros of any spreading counted.
+    pub fn position(&self, position: usize, tap: usize) -> i64 {
+        let (whole, rest) = ((position / self.group) as i64, (position % self.group) as i64);
+        whole * self.stride + rest * self.step + self.offset + tap as i64 * self.dilation
+    }
+
     /// Each position that is read, with its weight if that is known.
     pub fn of(&self, position: usize) -> impl Iterator<Item = (usize, Option<f32>)> {
-        let (whole, rest, spread) = (position / self.group, position % self.group, self.spread as i64);
-        let first = whole as i64 * self.stride + rest as i64 * self.step + self.offset;
-        let positions = (0..self.taps).map(move |tap| (tap, first + tap as i64 * self.dilation));
+        let (rest, spread) = (position % self.group, self.spread as i64);
+        let positions = (0..self.taps).map(move |tap| (tap, self.position(position, tap)));
         positions.filter(move |(_, at)| at % spread == 0).flat_map(move |(tap, at)| {
             let weight = (rest * self.taps + tap).checked_rem(self.weights.len()).map(|it| self.weights[it]);
             let terms = self.edge.terms(at / spread, self.size);

@@ -1,8 +1,10 @@
 //! What the user was looking at, beside the problem and the ticked algorithms. Every field has a default.
 
 mod picture;
+mod tiles;
 
 pub use picture::{Drawer, Pane, Picture, PictureView, Weights, Zoom};
+pub use tiles::{TilesState, TilesZoom, TypedValue};
 
 use std::sync::Arc;
 
@@ -36,6 +38,10 @@ pub struct ViewState {
     pub sweeps: Sweeps,
     pub picture: Picture,
     pub picture_view: PictureView,
+    pub tiles: TilesState,
+    /// The numbers that were typed into worked examples.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub typed_values: Vec<TypedValue>,
 }
 
 /// What shares the window with the shown view.

@@ -97,6 +97,14 @@ pub const LIGHT: Palette = Palette {
     ],
 };
 
+impl Palette {
+    /// For one of several phases or bands. None is the accent's blue, or the first of the series.
+    pub fn group(&self, number: usize) -> Color32 {
+        const SERIES: [usize; 9] = [2, 6, 3, 1, 4, 7, 12, 9, 8];
+        self.series[SERIES[number % SERIES.len()]]
+    }
+}
+
 const fn rgb(hex: u32) -> Color32 {
     let [_, red, green, blue] = hex.to_be_bytes();
     Color32::from_rgb(red, green, blue)

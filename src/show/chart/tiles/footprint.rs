@@ -40,6 +40,27 @@ impl Footprint {
         read
     }
 
+    /// For each plane of the diagram, what these pixels of one of them feed.
+    pub fn fed(self, diagram: &Diagram, plane: usize) -> Vec<Self> {
+        let mut fed = vec![Self::default(); diagram.planes.len()];
+        fed[plane] = self;
+        for index in plane + 1..diagram.planes.len() {
+            let direct = diagram.dependence.as_ref().filter(|it| it.plane == plane && index + 1 == fed.len());
+            for link in direct.map_or(&diagram.planes[index].sources[..], std::slice::from_ref) {
+                for grid in fed[link.plane].0.clone() {
+                    fed[index].add(back_through(link, diagram.planes[index].size, grid));
+                }
+            }
+        }
+        fed
+    }
+
+    /// The pixel in the middle of the middle grid.
+    pub fn middle(&self) -> Option<Pair> {
+        let [y, x] = self.0.get(self.0.len() / 2)?.each_ref().map(|positions| positions[positions.len() / 2]);
+        Some(Pair { y, x })
+    }
+
     fn add(&mut self, grid: Grid) {
         let holds = |outer: &Grid, inner: &Grid| {
             (0..2).all(|axis| inner[axis].iter().all(|position| outer[axis].binary_search(position).is_ok()))
@@ -82,7 +103,19 @@ impl Footprint {
     }
 }
 
-fn through(link: &Link, grid: Grid) -> Grid {
+/// The pixels of a plane of this size that read any of the grid's.
+fn back_through(link: &Link, size: Pair, grid: Grid) -> Grid {
+    link.hops.iter().zip(link.sizes(size)).rev().fold(grid, |grid, (hop, size)| {
+        [0, 1].map(|axis| {
+            let reads = |&position: &usize| {
+                hop[axis].of(position).any(|(at, _)| grid[axis].binary_search(&at).is_ok())
+            };
+            (0..size.along(axis)).filter(reads).collect()
+        })
+    })
+}
+
+pub fn through(link: &Link, grid: Grid) -> Grid {
     link.hops.iter().fold(grid, |grid, hop| {
         [0, 1].map(|axis| {
             let read = grid[axis].iter().flat_map(|&position| hop[axis].of(position));

@@ -2,8 +2,11 @@
 
 mod footprint;
 mod numbers;
+mod units;
 
 pub use footprint::Footprint;
+#[cfg(test)]
+pub use numbers::given;
 pub use numbers::numbers;
 
 use std::collections::BTreeMap;
@@ -13,6 +16,8 @@ use crate::compute::tensor::Pair;
 
 const MOST_PIXELS: usize = 24 << 20;
 const MOST_TAPS: usize = 128;
+/// More lines than this would hide the plane, so then none is drawn.
+const MOST_BORDERS: usize = 8192;
 
 pub struct TileCoverage {
     pub diagram: Diagram,
@@ -21,6 +26,8 @@ pub struct TileCoverage {
     owners: Vec<Option<u32>>,
     /// For each pixel of each plane, how many tiles read it.
     pub readers: Vec<Vec<u16>>,
+    /// The lines between the result's tiles, each from one corner of a pixel to another.
+    pub borders: Vec<[Pair; 2]>,
 }
 
 impl TileCoverage {
@@ -41,8 +48,8 @@ impl TileCoverage {
             pixels.iter().for_each(|pixel| owners[pixel.y * size.x + pixel.x] = Some(tiles.len() as u32));
             tiles.push((number, Footprint::of(&pixels)));
         }
-        let mut coverage = Self { diagram, tiles, owners, readers: Vec::new() };
-        coverage.readers = coverage.count_readers();
+        let mut coverage = Self { diagram, tiles, owners, readers: Vec::new(), borders: Vec::new() };
+        (coverage.readers, coverage.borders) = (coverage.count_readers(), coverage.find_borders());
         Ok(coverage)
     }
 
@@ -62,6 +69,26 @@ impl TileCoverage {
         counts
     }
 
+    fn find_borders(&self) -> Vec<[Pair; 2]> {
+        let (size, mut borders) = (self.diagram.result().size, Vec::new());
+        for axis in 0..2 {
+            let corner =
+                |line, along| if axis == 0 { Pair { y: line, x: along } } else { Pair { y: along, x: line } };
+            for line in 1..size.along(axis) {
+                let owner = |line, along| self.tile_of_result(corner(line, along));
+                let pieces = Vec::from_iter(
+                    (0..size.along(1 - axis)).filter(|&at| owner(line - 1, at) != owner(line, at)),
+                );
+                let runs = pieces.chunk_by(|a, b| a + 1 == *b);
+                borders.extend(runs.map(|run| [corner(line, run[0]), corner(line, run[0] + run.len())]));
+                if borders.len() > MOST_BORDERS {
+                    return Vec::new();
+                }
+            }
+        }
+        borders
+    }
+
     pub fn tile_count(&self) -> usize {
         self.tiles.len()
     }
@@ -72,14 +99,16 @@ impl TileCoverage {
         owner.map(|tile| tile as usize)
     }
 
-    pub fn middle_of(&self, tile: usize) -> Pair {
-        let grids = &self.tiles[tile].1.0;
-        let [y, x] = grids[grids.len() / 2].each_ref().map(|positions| positions[positions.len() / 2]);
-        Pair { y, x }
-    }
-
-    pub fn read_by_pixel(&self, plane: usize, pixel: Pair) -> Vec<Footprint> {
-        Footprint::of(&[pixel]).traced(&self.diagram, plane)
+    /// For each plane, the pixels that one pixel depends on or feeds.
+    pub fn linked(&self, plane: usize, pixel: Pair) -> Vec<Footprint> {
+        let (own, diagram) = (Footprint::of(&[pixel]), &self.diagram);
+        let mut linked = own.clone().traced(diagram, plane);
+        if let Some(link) = diagram.dependence.as_ref().filter(|_| plane + 1 == linked.len()) {
+            linked[link.plane] = Footprint(vec![footprint::through(link, [vec![pixel.y], vec![pixel.x]])]);
+        }
+        linked.truncate(plane);
+        linked.extend(own.fed(diagram, plane).drain(plane..));
+        linked
     }
 
     /// For each plane, the pixels that a tile reads. In the last plane, they are those that it computes.

@@ -26,6 +26,7 @@ impl Controller {
             Command::Focus(index) => state.focus = index,
             Command::Reveal(subject) => state.to_reveal = Some(subject),
             Command::Adjust(change) => change(&mut state.view_state),
+            Command::Refuse(error) => state.fail(error),
             Command::DismissMessage => state.message = None,
             Command::Choose { action, is_typed } => self.files.ask(context, state, action, is_typed),
             Command::Use(action, path) => self.files.start(context, state, action, path, false),
@@ -44,6 +45,7 @@ impl Controller {
                 state.queue.is_paused = true;
             }
             Command::SetProblem(problem) => state.set_problem(problem),
+            Command::Teach(preset) => state.teach(preset),
             Command::SetSelection(index, selection) => {
                 (state.choices[index].selection, state.focus) = (selection, index)
             }

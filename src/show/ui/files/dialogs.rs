@@ -8,6 +8,7 @@ use egui::{Context, Key, TextEdit, Ui};
 
 use crate::measure::session::FileKind;
 use crate::measure::session::paths::is_same_file;
+use crate::show::export::slides::Steps;
 use crate::show::export::study::Part;
 use crate::show::ui::command::FileAction;
 use crate::show::ui::widgets::{self, modal};
@@ -44,6 +45,9 @@ impl FileAction {
             Self::ExportStudy(Part::Difference) => "Export the difference",
             Self::ExportStudy(Part::Bands) => "Export the bands",
             Self::ExportLayerOutput => "Export the layer's output",
+            Self::ExportSteps(Steps::Shown) => "Export this step",
+            Self::ExportSteps(Steps::Each) => "Export a numbered file for each step",
+            Self::ExportSteps(Steps::Animated) => "Export an animation",
             Self::Screenshot => "Save the view as a picture",
         }
     }
@@ -53,7 +57,8 @@ impl FileAction {
         match self {
             Self::Open | Self::OpenReference | Self::Compare | Self::Diff => &[],
             Self::Save => &["ron"],
-            Self::ExportChart => &["svg", "png"],
+            Self::ExportSteps(Steps::Animated) => &["gif"],
+            Self::ExportChart | Self::ExportSteps(_) => &["svg", "png"],
             Self::ExportTable => &["csv", "json", "md"],
             Self::ExportReport => &["html"],
             Self::ExportStudy(_) | Self::ExportLayerOutput => &["tif", "tiff", "png", "safetensors"],
@@ -147,7 +152,8 @@ impl Dialog {
             .completed(typed.clone())
             .map_or_else(|error| (typed, Some(error)), |path| (path, None));
         let is_own = self.action == FileAction::Save && own.is_some_and(|own| is_same_file(own, &path));
-        let replaces = !extensions.is_empty() && path.is_file() && !is_own && refusal.is_none();
+        let is_stem = self.action == FileAction::ExportSteps(Steps::Each);
+        let replaces = !extensions.is_empty() && path.is_file() && !is_own && !is_stem && refusal.is_none();
         match &self.error {
             Some(error) => ui.colored_label(palette.error, error),
             None if replaces => ui.colored_label(palette.warning, "A file of this name exists."),

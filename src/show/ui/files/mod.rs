@@ -154,6 +154,7 @@ impl Files {
         was_typed: bool,
     ) {
         let request = Request { action, path: path.clone(), was_typed };
+        let palette = theme::palette_of(context.theme() == egui::Theme::Dark);
         let outcome = match action {
             FileAction::Open => background::spawn(context, move || document::open(&path).map(Done::Read)),
             FileAction::OpenReference => background::spawn(context, move || {
@@ -169,7 +170,6 @@ impl Files {
             FileAction::ExportChart => return self.chart_export = Some(request),
             FileAction::ExportTable | FileAction::ExportReport => {
                 let snapshot = state.shown_snapshot();
-                let palette = theme::palette_of(context.theme() == egui::Theme::Dark);
                 background::spawn(context, move || {
                     written(export::write(&snapshot.session(), &path, Chart::Roofline, palette))
                 })
@@ -178,6 +178,14 @@ impl Files {
                 let part = if let FileAction::ExportStudy(part) = action { Some(part) } else { None };
                 let export = state.picture_export(part);
                 background::spawn(context, move || export(&path).map(Done::Wrote))
+            }
+            FileAction::ExportSteps(steps) => {
+                let (examples, shown) = (state.examples(), state.view_state.tiles.on(&state.problem).step);
+                background::spawn(context, move || {
+                    let slides = examples.ok_or("No algorithm is selected")?.slides()?;
+                    let remark = export::slides::write(&slides, (steps, shown), &path, palette);
+                    remark.map(Done::Wrote).map_err(|error| error.to_string())
+                })
             }
             FileAction::Screenshot => return self.screenshot = Some((FRAMES_BEFORE_SCREENSHOT, request)),
         };

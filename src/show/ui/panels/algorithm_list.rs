@@ -114,18 +114,20 @@ fn options(ui: &mut Ui, algorithm: &Algorithm, is_open: bool, chosen: &Options, 
     ui.indent("options", |ui| {
         if !switches.is_empty() {
             ui.horizontal_wrapped(|ui| {
-                for spec in switches {
-                    let mut is_on = selection.options.is_on(spec);
-                    if ui.checkbox(&mut is_on, &*spec.name).on_hover_text(&*spec.help).changed() {
-                        selection.options.set(spec, if is_on { "on" } else { "off" });
-                    }
-                }
+                switches.into_iter().for_each(|spec| switch(ui, spec, selection));
             });
         }
         for spec in lists {
             widgets::field(ui, &spec.name, |ui| list(ui, spec, chosen, selection, None));
         }
     });
+}
+
+pub fn switch(ui: &mut Ui, spec: &OptionSpec, selection: &mut Selection) {
+    let mut is_on = selection.options.is_on(spec);
+    if ui.checkbox(&mut is_on, &*spec.name).on_hover_text(&*spec.help).changed() {
+        selection.options.set(spec, if is_on { "on" } else { "off" });
+    }
 }
 
 /// The selected algorithm's tuning options, side by side.

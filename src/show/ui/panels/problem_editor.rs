@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use egui::{Align, Key, KeyboardShortcut, Layout, Modifiers, TextEdit, Ui};
 
+use crate::compute::algorithms::teaching::PRESETS;
 use crate::compute::problem::{Conv, Dwt, Operator, Pass, Problem, Suite, WtConv, is_pasted};
 use crate::compute::tensor::{DType, Layout as MemoryLayout, Pair};
 use crate::show::ui::state::State;
@@ -28,7 +29,9 @@ impl ProblemEditor {
         let mut problem = state.problem;
         ui.horizontal(|ui| {
             widgets::title(ui, "Problem");
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| presets(ui, &mut problem));
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                presets(ui, state, &mut problem, commands)
+            });
         });
         self.text_box(ui, &mut problem);
         if self.pasted == Some(problem) {
@@ -81,15 +84,26 @@ impl ProblemEditor {
     }
 }
 
-/// A preset sets the layer and its input's shape. The type, layout and pass stay as they are.
-fn presets(ui: &mut Ui, problem: &mut Problem) {
+pub fn teaching_presets(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+    ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
+    for preset in &PRESETS {
+        let is_selected =
+            state.focused().is_some_and(|it| it.selection.algorithm == preset.selection().algorithm);
+        let button = ui.selectable_label(is_selected && preset.problem() == state.problem, preset.name);
+        commands.extend(button.clicked().then_some(Command::Teach(preset)));
+    }
+}
+
+/// A suite's layer sets the operator and its input's shape. The type, layout and pass stay as they are.
+fn presets(ui: &mut Ui, state: &State, problem: &mut Problem, commands: &mut Vec<Command>) {
     let list = egui::ComboBox::from_id_salt("presets")
         .selected_text("Presets")
         .width(84.0)
         .height(600.0)
         .show_ui(ui, |ui| {
-            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
             ui.spacing_mut().item_spacing.y = 2.0;
+            widgets::hint(ui, "worked by hand");
+            teaching_presets(ui, state, commands);
             for suite in SUITES.iter() {
                 widgets::hint(ui, &suite.name);
                 for layer in &suite.layers {

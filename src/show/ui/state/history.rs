@@ -103,6 +103,7 @@ impl State {
             (old.pinned != new.pinned, "the pinned run"),
             (old.notes != new.notes, "the notes"),
             (old.picture != new.picture, "the picture"),
+            (old.typed_values != new.typed_values, "the example's numbers"),
             (old.roofline.typed_ceilings != new.roofline.typed_ceilings, "the typed ceilings"),
         ];
         if let Some((_, subject)) = differences.into_iter().find(|(differs, _)| *differs) {
@@ -160,8 +161,8 @@ impl State {
             (self.moment(), moment);
         let shown = left.view_state.clone();
         let roofline = RooflineState { typed_ceilings: view_state.roofline.typed_ceilings, ..shown.roofline };
-        let ViewState { view, beside, picture_view, .. } = shown;
-        self.view_state = ViewState { view, beside, roofline, picture_view, ..view_state };
+        let ViewState { view, beside, picture_view, tiles, .. } = shown;
+        self.view_state = ViewState { view, beside, roofline, picture_view, tiles, ..view_state };
         self.set_problem(problem);
         (self.choices, self.focus, self.picked) = (choices, focus, picked);
         (self.settings.cache, self.settings.workspace_limit) = conditions;

@@ -8,11 +8,13 @@ mod plans;
 mod saving;
 mod sources;
 mod trail;
+mod worked;
 
 pub use choice::Choice;
 pub use picture::{Opened, Picture};
 pub use plans::Planned;
 pub use sources::{OtherSession, RunsKey, Source};
+pub use worked::Examples;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -35,6 +37,8 @@ const GPU_START: &str = "wtconv 64x96x56x56 levels=5";
 pub enum Subject {
     /// The problem in the editor, and its runs.
     Problem,
+    /// The problem worked by hand.
+    Example,
     Suites,
     /// The changes since another session.
     OtherSession,
@@ -222,6 +226,8 @@ impl State {
             self.source = Source::Saved(run.device.clone());
         }
         (self.choices, self.view_state.roofline) = (main.choices.clone(), main.view_state.roofline.clone());
+        self.view_state.tiles = main.view_state.tiles.clone();
+        self.view_state.typed_values = main.view_state.typed_values.clone();
         self.revisit(run);
         self.trail = Default::default();
     }

@@ -122,6 +122,28 @@ fn frames_with_5000_runs_and_500_layers() {
     }
 }
 
+#[test]
+#[ignore = "a benchmark"]
+fn frames_while_playing_each_example() {
+    let mut frames = Frames::new();
+    for preset in &crate::compute::algorithms::teaching::PRESETS {
+        frames.time_ms(Some(Command::Teach(preset)));
+        while frames.time_ms(None)[0] > 0.0 && frames.app.is_busy() {
+            std::thread::sleep(Duration::from_millis(16));
+        }
+        // Every frame shows a new step, which is the most that playing asks for.
+        let (problem, count) =
+            (preset.problem(), frames.app.state.examples().unwrap().slides().unwrap().step_count());
+        let times = (0..240).map(|frame| {
+            frames.time_ms(Some(Command::adjust(move |view_state| {
+                view_state.tiles = view_state.tiles.on(&problem);
+                view_state.tiles.step = frame % count;
+            })))
+        });
+        print_times(preset.name, &Vec::from_iter(times));
+    }
+}
+
 fn print_times(name: &str, times: &[[f64; 2]]) {
     for (index, what) in ["clock", "work"].into_iter().enumerate() {
         let times = Vec::from_iter(times.iter().map(|time| time[index]));

@@ -11,6 +11,7 @@ mod render_tests;
 mod saving_tests;
 mod side_by_side_tests;
 mod state_tests;
+mod teaching_tests;
 mod view_tests;
 mod wavelet_tests;
 

@@ -2,6 +2,8 @@ use egui::Theme;
 use egui_kittest::kittest::Queryable;
 
 use super::*;
+use crate::compute::algorithms::teaching::PRESETS;
+use crate::show::ui::Command;
 
 const OF_ONE_PROBLEM: [&str; 4] = ["Roofline", "Compare", "Traffic", "Tiles"];
 
@@ -86,6 +88,42 @@ fn every_view_is_drawn_clearly_in_both_themes_and_sizes() {
         window.get_by_label_contains("Error of F(4×4) over direct's").click();
         look_at(&mut window, "papers", true);
     }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn every_step_of_every_example_is_drawn_clearly_on_a_projector() {
+    let mut window = open_small();
+    click_all(&mut window, &["Live", "Presets", PRESETS[2].name]);
+    look_at(&mut window, "example", true);
+    window.key_press(Key::F11);
+    settle(&mut window);
+    // A real screen keeps its pixels, and so has fewer points.
+    window.set_size(egui::Vec2::from(SMALL) / window.ctx.zoom_factor());
+    for (number, preset) in PRESETS.iter().enumerate() {
+        click_all(&mut window, &["Examples", preset.name]);
+        let count = teaching_tests::step(&window)[1];
+        for step in (0..count).filter(|&step| step < 9 || step + 4 >= count) {
+            window.ctx.set_theme(if step % 2 == 0 { Theme::Dark } else { Theme::Light });
+            while teaching_tests::step(&window)[0] <= step {
+                window.key_press(Key::PageDown);
+                window.run_steps(2);
+            }
+            look_at(&mut window, &format!("example-{number}-{step:02}"), false);
+        }
+    }
+    set_presented_problem(&mut window, "wtconv 2x8x32x32 levels=2");
+    for (key, view) in [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5].into_iter().zip(view_titles())
+    {
+        press(&mut window, key);
+        settle(&mut window);
+        look_at(&mut window, &format!("presented-{view}"), true);
+    }
+}
+
+fn set_presented_problem(window: &mut Window, text: &str) {
+    let context = window.ctx.clone();
+    window.state_mut().execute(&context, [Command::SetProblem(text.parse().unwrap()), Command::Run]);
 }
 
 #[test]

@@ -114,12 +114,12 @@ fn what_lights_up_under_a_pixel_is_what_influences_it() {
     let mut window = open_small();
     click_all(&mut window, &["Live", "Tiles"]);
     window.ctx.set_theme(egui::Theme::Dark);
-    for (problem, name, cell) in [
-        ("conv 1x2x11x13 out=2 k=3 pad=1", "winograd-f4", 4),
-        ("conv 1x2x11x13 out=2 k=3 stride=2", "im2win", 1),
-        ("convt 1x2x5x6 out=2 k=4 stride=2 pad=1", "split-knit", 1),
-        ("conv 1x2x14x13 out=2 k=3 pad=2 dilation=3", "split-knit", 1),
-        ("wtconv 1x1x26x23 k=3 levels=2", "wt-onepass", 1),
+    for (problem, name) in [
+        ("conv 1x2x11x13 out=2 k=3 pad=1", "winograd-f4"),
+        ("conv 1x2x11x13 out=2 k=3 stride=2", "im2win"),
+        ("convt 1x2x5x7 out=2 k=4 stride=2 pad=1", "split-knit"),
+        ("conv 1x2x14x13 out=2 k=3 pad=2 dilation=3", "split-knit"),
+        ("wtconv 1x1x26x23 k=3 levels=2", "wt-onepass"),
     ] {
         set_problem(&mut window, problem);
         click_all(&mut window, &[&format!("Select {name}")]);
@@ -131,23 +131,28 @@ fn what_lights_up_under_a_pixel_is_what_influences_it() {
         let centre = |rect: egui::Rect, size: Pair, at: Pair| {
             rect.lerp_inside(vec2((at.x as f32 + 0.5) / size.x as f32, (at.y as f32 + 0.5) / size.y as f32))
         };
-        let all =
-            |size: Pair| (0..size.area()).map(move |index| Pair { y: index / size.x, x: index % size.x });
-        for pixel in all(output).step_by(7) {
-            window.hover_at(centre(result, output, pixel));
+        let mut lit = |pointer: Pos2, plane: egui::Rect, size: Pair| {
+            window.hover_at(pointer);
             window.run_steps(2);
-            let fills = [0.45, 0.8].map(|opacity| Marker::of(&DARK, name).faded(opacity).colour);
-            let is_lit = |at: &Pair| {
-                let mut shapes = window.output().shapes.iter();
-                shapes.any(|it| matches!(&it.shape, Shape::Rect(lit) if fills.contains(&lit.fill) && lit.rect.contains(centre(given, input, *at))))
-            };
-            let mates = all(output)
-                .zip(&influences)
-                .filter(|(other, _)| (other.y / cell, other.x / cell) == (pixel.y / cell, pixel.x / cell));
-            let wanted: HashSet<Pair> = mates.flat_map(|(_, set)| set).copied().collect();
+            let boxes = Vec::from_iter(window.output().shapes.iter().filter_map(|it| match &it.shape {
+                Shape::Rect(lit) if lit.stroke.color == Marker::of(&DARK, name).colour => Some(lit.rect),
+                _ => None,
+            }));
+            let is_lit = |at: &Pair| boxes.iter().any(|lit| lit.contains(centre(plane, size, *at)));
+            HashSet::from_iter(size.positions().filter(is_lit))
+        };
+        for (pixel, wanted) in output.positions().zip(&influences).step_by(7) {
             assert!(
-                !wanted.is_empty() && HashSet::from_iter(all(input).filter(is_lit)) == wanted,
-                "{name}, {pixel:?}"
+                !wanted.is_empty() && lit(centre(result, output, pixel), given, input) == *wanted,
+                "{name}"
+            );
+        }
+        for pixel in input.positions().step_by(17) {
+            let fed = output.positions().zip(&influences).filter(|(_, set)| set.contains(&pixel));
+            assert_eq!(
+                lit(centre(given, input, pixel), result, output),
+                fed.map(|(at, _)| at).collect(),
+                "{name}"
             );
         }
     }

@@ -6,11 +6,18 @@ use egui::{Color32, ColorImage, Context, TextureHandle, TextureOptions};
 
 use crate::compute::plan::diagram::Plane;
 use crate::compute::tensor::Pair;
-use crate::show::chart::drawing::Palette;
-use crate::show::chart::tiles::{self, TileCoverage};
+use crate::show::chart::tiles::{self, Footprint, TileCoverage};
 use crate::show::ui::state::Planned;
+use crate::show::ui::theme;
 
 const MOST_SIDE: usize = 2048;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Look {
+    pub is_dark: bool,
+    /// By how many tiles read a pixel, and not by its value.
+    pub shades_reads: bool,
+}
 
 pub struct PlaneTextures {
     /// The plan's survey, and then its baseline's if any plane of that is shown.
@@ -28,6 +35,9 @@ pub struct Pane {
     pub plane: Plane,
     pub title: String,
     pub texture: TextureHandle,
+    /// What the texture holds.
+    pub image: Arc<ColorImage>,
+    pub values: Option<Vec<f64>>,
     /// For each row and each column on the screen, its position in the plane. They differ where phases are
     /// drawn apart.
     pub positions: [Vec<usize>; 2],
@@ -36,7 +46,7 @@ pub struct Pane {
 impl PlaneTextures {
     pub fn new(
         context: &Context,
-        palette: &Palette,
+        look: Look,
         own: Arc<Planned>,
         baseline: Option<Arc<Planned>>,
     ) -> Result<Self, String> {
@@ -70,6 +80,8 @@ impl PlaneTextures {
                     .map(|index| (1, index)),
             );
         }
+        let mut numbers =
+            Vec::from_iter(surveys.iter().map(|(planned, it)| tiles::numbers(&planned.problem, &it.diagram)));
         let pane = |(number, index): (usize, usize)| {
             let (planned, survey) = &surveys[number];
             let plane = survey.diagram.planes[index].clone();
@@ -79,17 +91,16 @@ impl PlaneTextures {
                 format!("{}: {}", planned.selection.algorithm, plane.name)
             };
             let positions = [0, 1].map(|axis| tiles::positions(&plane, axis));
-            let image = picture(
-                survey,
-                index,
-                &positions,
-                palette,
-                MOST_SIDE.min(context.input(|input| input.max_texture_side)),
-            );
+            let (values, most_side) =
+                (numbers[number][index].take(), context.input(|it| it.max_texture_side));
+            let shown = values.as_deref().filter(|_| !look.shades_reads);
+            let image = Arc::new(picture((survey, index), shown, &positions, look, most_side.min(MOST_SIDE)));
             Pane {
                 survey: number,
                 index,
-                texture: context.load_texture(&title, image, TextureOptions::NEAREST),
+                texture: context.load_texture(&title, image.clone(), TextureOptions::NEAREST),
+                image,
+                values,
                 plane,
                 title,
                 positions,
@@ -105,17 +116,46 @@ impl PlaneTextures {
     pub fn survey(&self) -> &TileCoverage {
         &self.surveys[0].1
     }
+
+    /// For each plane of each survey, what a pixel of a pane depends on or feeds. The surveys share the input
+    /// and the result.
+    pub fn linked(&self, pane: usize, pixel: Pair) -> Vec<Vec<Footprint>> {
+        let Pane { survey: own, index, .. } = self.panes[pane];
+        let of_survey = |(number, (_, survey)): (usize, &(_, TileCoverage))| match survey.diagram.planes.len()
+        {
+            count if pane + 1 == self.panes.len() => survey.linked(count - 1, pixel),
+            _ if pane == 0 || number == own => survey.linked(index, pixel),
+            count => vec![Footprint::default(); count],
+        };
+        let mut linked = Vec::from_iter(self.surveys.iter().enumerate().map(of_survey));
+        if own != 0 {
+            let last = linked[0].len() - 1;
+            (linked[0][0], linked[0][last]) =
+                (linked[own][0].clone(), linked[own][linked[own].len() - 1].clone());
+        }
+        linked
+    }
 }
 
-/// Phases have colours. The result's tiles have alternating shades, and elsewhere the shade grows with the
-/// number of tiles that read a pixel. Padding and inserted zeros are left empty.
+/// The values that are drawn black and white. A few extreme ones would otherwise make all the rest grey.
+fn contrast(values: &[f64]) -> [f64; 2] {
+    // An odd step meets every column of a plane whose width is a power of two.
+    let mut sample = Vec::from_iter(values.iter().copied().step_by((values.len() / 4096) | 1));
+    sample.sort_by(f64::total_cmp);
+    [sample[sample.len() / 100], sample[sample.len() - 1 - sample.len() / 100]]
+}
+
+/// Values are grey, and phases have colours. Without values, the result's tiles have alternating shades, and
+/// elsewhere the shade grows with the number of tiles that read a pixel. Padding and inserted zeros are empty.
 fn picture(
-    survey: &TileCoverage,
-    index: usize,
+    (survey, index): (&TileCoverage, usize),
+    values: Option<&[f64]>,
     positions: &[Vec<usize>; 2],
-    palette: &Palette,
+    look: Look,
     most_side: usize,
 ) -> ColorImage {
+    let (palette, values) =
+        (theme::palette_of(look.is_dark), values.map(|values| (values, contrast(values))));
     let (plane, readers) = (&survey.diagram.planes[index], &survey.readers[index]);
     let (is_result, most) =
         (index + 1 == survey.diagram.planes.len(), f32::from(readers.iter().copied().max().unwrap_or(0)));
@@ -137,11 +177,14 @@ fn picture(
             Some(tile) => [0.0, 0.14, 0.07, 0.21, 0.035][tile % 5],
             None => 0.4 * (f32::from(readers[y * plane.size.x + x]) - 1.0).max(0.0) / (most - 1.0).max(2.0),
         };
+        let grey =
+            values.map_or(palette.control.lerp_to_gamma(palette.text, shade), |(values, [black, white])| {
+                let share = (values[y * plane.size.x + x] - black) / (white - black).max(f64::MIN_POSITIVE);
+                Color32::from_gray(egui::lerp(16.0..=240.0, share.clamp(0.0, 1.0)) as u8)
+            });
         match (plane.phases, (y % plane.phases.y) * plane.phases.x.min(4) + x % plane.phases.x) {
-            (Pair::ONE, _) => palette.control.lerp_to_gamma(palette.text, shade),
-            (_, phase) => {
-                palette.canvas.lerp_to_gamma(palette.series[[1, 0, 2, 6, 4, 7, 3, 12, 5][phase % 9]], 0.42)
-            }
+            (Pair::ONE, _) => grey,
+            (_, phase) => grey.lerp_to_gamma(palette.group(phase), 0.42),
         }
     };
     let pixels = rows.iter().flat_map(|&row| columns.iter().map(move |&column| colour(row, column)));
