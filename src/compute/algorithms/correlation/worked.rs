@@ -64,6 +64,9 @@ impl PlaneCorrelation {
             is_weight_gradient,
             margin: [top, left],
         };
+        if !is_weight_gradient {
+            example.matrices[this.filter.number].name = "filter".into();
+        }
         let is_flipped = whole.filter.pitch[0] < 0;
         example.stage("The task", this.task(&example, is_flipped), vec![this.equation()]);
         if is_flipped {
@@ -83,18 +86,20 @@ impl PlaneCorrelation {
         if is_flipped {
             let places = apart("in places", |reach| reach.spread);
             return format!(
-                "Each value of {source} adds its multiple of {filter} to {target}{places}{taps}."
+                "Each value of the {source} adds its multiple of the {filter} to the {target}{places}{taps}."
             );
         }
         let stride = apart("stopping at places", |reach| reach.stride as usize);
-        format!("Slide {filter} over {source}{stride}{taps}: each place gives one value of {target}.")
+        format!(
+            "Slide (⋆) the {filter} over the {source}{stride}{taps}. Each place gives one value of the {target}."
+        )
     }
 
     fn flip(&mut self, example: &mut WorkedExample) {
         let (filter, size) = (self.filter, self.filter.size);
         let opposite = |at: Pair| filter.at(size.zip(at, |side, position| side - 1 - position));
         self.filter = example.derive("flipped", size, |at| Formula::copy(opposite(at)));
-        let sentence = "To collect each output in one sum instead, slide the filter turned by half a circle.";
+        let sentence = "To collect each output in one sum instead, slide the filter turned by 180°.";
         example.stage("The task", sentence, vec![self.equation(), row![filter, "→", self.filter]]);
     }
 
@@ -162,7 +167,7 @@ pub fn by_windows(plan: &PlanBuilder<'_>) -> WorkedExample {
         let products = products(&mut example, window, whole.filter);
         let rows = vec![whole.equation(), row![window, "⊙", whole.filter, "=", products]];
         let (unit, size) = (whole.window_name(output), sides(taps));
-        let sentence = format!("Multiply each value of the {size} window by the tap that lies over it.");
+        let sentence = format!("Multiply (⊙) each value of the {size} window by the tap that lies over it.");
         example.stage(&unit, sentence, rows.clone());
         whole.finish(&mut example, output, products.cells().map(|product| vec![product]));
         example.stage(&unit, format!("Add up the {} products, and that is one output.", taps.area()), rows);

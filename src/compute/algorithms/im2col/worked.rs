@@ -27,7 +27,7 @@ pub fn example(plan: &PlanBuilder<'_>) -> WorkedExample {
         example.stage("Copying", sentence, vec![whole.equation(), row![matrix]]);
     }
 
-    let column = example.derive("filter", Pair { y: taps.area(), x: 1 }, |at| {
+    let column = example.derive("taps", Pair { y: taps.area(), x: 1 }, |at| {
         Formula::copy(whole.filter.at(taps.position(at.y)))
     });
     let rows = vec![whole.equation(), row![matrix, "×", column]];

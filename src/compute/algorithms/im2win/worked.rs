@@ -29,7 +29,7 @@ pub fn example(plan: &PlanBuilder<'_>, is_in_dram: bool) -> WorkedExample {
 
     let tap_at = |index: usize| Pair { y: index % taps.y, x: index / taps.y };
     let column = example
-        .derive("filter", Pair { y: taps.area(), x: 1 }, |at| Formula::copy(whole.filter.at(tap_at(at.y))));
+        .derive("taps", Pair { y: taps.area(), x: 1 }, |at| Formula::copy(whole.filter.at(tap_at(at.y))));
     let rows = vec![whole.equation(), row![windows, "×", column]];
     example.stage("Copying", "The filter is read in the same order, column by column.", rows.clone());
     let window = |Pair { y, x }: Pair| -> Vec<CellId> {
@@ -48,7 +48,7 @@ pub fn example(plan: &PlanBuilder<'_>, is_in_dram: bool) -> WorkedExample {
             0 => "A window lies along one row, and times the filter it is one output.".into(),
             shared => format!("This window shares {shared} of its {} values with the dashed one.", own.len()),
         };
-        example.stage(&whole.window_name(output), sentence, rows.clone()).compared = before;
+        example.stage(&whole.window_name(output), sentence, rows.clone()).dashed = before;
     }
     example.summary = format!(
         "It stores {} values where a matrix of whole windows has {1}, and does the same {1} multiplications.",

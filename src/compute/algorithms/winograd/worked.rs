@@ -4,7 +4,7 @@ use super::Variant;
 use super::scheme::{self, Scheme};
 use crate::compute::algorithms::correlation::worked::PlaneCorrelation;
 use crate::compute::plan::PlanBuilder;
-use crate::compute::plan::worked::{Formula, Item, Matrix, WorkedExample, row, sides};
+use crate::compute::plan::worked::{CellId, Formula, Item, Matrix, WorkedExample, row, sides};
 use crate::compute::tensor::Pair;
 
 struct Working<'a> {
@@ -13,11 +13,14 @@ struct Working<'a> {
     scheme: &'a Scheme,
     variant: Variant,
     unit: String,
+    /// The outputs of the tile in hand.
+    tile: Vec<CellId>,
 }
 
 pub fn example(plan: &PlanBuilder<'_>, scheme: &Scheme, variant: Variant) -> WorkedExample {
     let (whole, example) = PlaneCorrelation::begin(plan);
-    let mut working = Working { whole, example, scheme, variant, unit: "The filter".into() };
+    let mut working =
+        Working { whole, example, scheme, variant, unit: "The filter".into(), tile: Vec::new() };
     if working.whole.is_weight_gradient {
         working.sum_over_tiles()
     } else {
@@ -39,15 +42,21 @@ impl Working<'_> {
         let g = self.example.derive("g", filter.size, |at| Formula::copy(filter.at(at)));
         let u = self.transform_filter(g, "Transform the filter g with the constants G, once for all tiles.");
         for (unit, corner) in tiles(target.size, tile) {
+            let outputs =
+                Pair::both(tile).positions().map(|at| corner.zip(at, usize::saturating_add).signed());
+            self.tile = outputs.filter_map(|at| Some(target.at(target.size.within(at)?))).collect();
             self.unit = unit;
             let d = self.cut(corner);
             let (square, tile) = (sides(d.size), sides(Pair::both(tile)));
-            self.stage(format!("A {tile} tile of outputs needs a {square} square d of inputs."), row![d]);
+            self.stage(
+                format!("The dashed {tile} tile of outputs needs a {square} square d of inputs."),
+                row![d],
+            );
             let v = self.transform_data(d);
             let m = self.example.derive("M", v.size, |at| Formula::product(u.at(at), v.at(at)));
             self.example.place(m, self.variant == Variant::Separate);
             let sentence = format!(
-                "Multiply value by value: these {} products are all that the tile takes.",
+                "Multiply (⊙) value by value: these {} products are all that the tile takes.",
                 m.size.area()
             );
             self.stage(sentence, row![u, "⊙", v, "=", m]);
@@ -64,7 +73,7 @@ impl Working<'_> {
         let (gradient, tile) = (self.whole.filter, self.scheme.filter.columns());
         self.example.divide(gradient, Pair::both(tile));
         let mut sum: Option<Matrix> = None;
-        for (unit, corner) in tiles(gradient.size, tile) {
+        for ((unit, corner), count) in tiles(gradient.size, tile).zip(1..) {
             self.unit = unit;
             let d = self.cut(corner);
             let g = self.example.derive("g", Pair::both(tile), |at| {
@@ -77,24 +86,25 @@ impl Working<'_> {
             self.stage(sentence, row![d, "⋆", g]);
             let u = self.transform_filter(g, "Transform g with the constants G.");
             let v = self.transform_data(d);
-            let m = self.example.derive("M", v.size, |at| {
+            let m = self.example.derive(format!("sum of {count}"), v.size, |at| {
                 let before = sum.map(|sum| vec![sum.at(at)]);
                 Formula::Sum([vec![u.at(at), v.at(at)]].into_iter().chain(before).collect())
             });
-            let before = sum.replace(m).map(|before| {
-                self.example.matrices[before.number].name = "M so far".into();
-                row!["+", before]
-            });
-            let sentence = format!("Multiply value by value, and keep the {} products' sums.", m.size.area());
+            let before = sum.replace(m).map(|before| row!["+", before]);
+            let sentence = format!(
+                "Multiply (⊙) value by value, and add these {} products to the earlier tiles'.",
+                m.size.area()
+            );
             self.stage(sentence, [row![u, "⊙", v], before.unwrap_or_default(), row!["=", m]].concat());
         }
         let m = sum.expect("a plane has a tile");
         self.example.place(m, self.variant == Variant::Separate);
+        self.example.matrices[m.number].name = "M".into();
         self.unit = "The sum".into();
         self.transform_back(
             m,
             Pair::both(0),
-            "Transform the sum back with the constants A, just once.".into(),
+            "Transform the whole sum M back with the constants A, just once.".into(),
         );
     }
 
@@ -154,7 +164,8 @@ impl Working<'_> {
     }
 
     fn stage(&mut self, sentence: String, equation: Vec<Item>) {
-        self.example.stage(&self.unit, sentence, vec![self.whole.equation(), equation]);
+        self.example.stage(&self.unit, sentence, vec![self.whole.equation(), equation]).dashed =
+            self.tile.clone();
     }
 }
 

@@ -80,8 +80,8 @@ pub struct Stage {
     pub unit: String,
     pub sentence: String,
     pub rows: Vec<Vec<Item>>,
-    /// Cells to compare with those that it reads, such as the window before.
-    pub compared: Vec<CellId>,
+    /// Cells that a dashed line points out, such as the window before.
+    pub dashed: Vec<CellId>,
     /// Its part of [`WorkedExample::order`].
     written: Range<usize>,
 }
@@ -222,7 +222,7 @@ impl WorkedExample {
     pub fn stage(&mut self, unit: &str, sentence: impl Into<String>, rows: Vec<Vec<Item>>) -> &mut Stage {
         let written = self.stages.last().map_or(0, |last| last.written.end)..self.order.len();
         let (unit, sentence) = (unit.into(), sentence.into());
-        self.stages.push_mut(Stage { unit, sentence, rows, compared: Vec::new(), written })
+        self.stages.push_mut(Stage { unit, sentence, rows, dashed: Vec::new(), written })
     }
 
     pub fn written_by(&self, stage: usize) -> &[CellId] {

@@ -49,6 +49,13 @@ pub fn given(problem: &Problem, diagram: &Diagram) -> Exact {
             vec![0.0; operand.elements()]
         }
         OperandKind::Activation(shape) if !problem.has_small_planes() => photograph(shape.plane()),
+        // A strong middle tap keeps the photograph recognisable.
+        OperandKind::Weight if !problem.has_small_planes() => {
+            let (taps, count) = (operand.shape().plane(), operand.shape().pixels());
+            let boost =
+                |index| if index % count == taps.y / 2 * taps.x + taps.x / 2 { count as f64 } else { 0.0 };
+            (0..operand.elements()).map(|index| problem.whole_number(operand, index) + boost(index)).collect()
+        }
         _ => (0..operand.elements()).map(|index| problem.whole_number(operand, index)).collect(),
     };
     let operands = problem.operands().into_iter().filter(|operand| !operand.is_result);

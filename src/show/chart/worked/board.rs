@@ -1,5 +1,5 @@
-//! Where a stage's matrices and signs go. All of a sheet's stages share one size of cell and the heights of
-//! their rows, so that nothing jumps from one step to the next.
+//! Where a stage's matrices and signs go. Where a row stays at the top, all of a sheet's stages share one size of
+//! cell and the heights of their rows, so that nothing jumps from one step to the next.
 
 use std::ops::Range;
 
@@ -38,7 +38,7 @@ impl Extent {
             words::note(caption, &[0, 1].map(|axis| size.along(axis) - shown.along(axis)..size.along(axis)));
         let note_width = if note.is_empty() { 0.0 } else { Font::SMALL.measure(&note).x + 6.0 };
         let caption_width = Font::STRONG.measure(&caption.name).x + note_width;
-        Self { shown, aspect: (widest + 0.22).max(1.0), caption_width }
+        Self { shown, aspect: (widest + 0.3).max(1.0), caption_width }
     }
 
     fn cell(&self, height: f32) -> Vec2 {
@@ -78,6 +78,7 @@ impl Placed {
 
 pub struct Board<'a> {
     sheet: &'a Sheet,
+    stage: usize,
     cell_height: f32,
     /// Without their captions.
     row_heights: Vec<f32>,
@@ -85,22 +86,24 @@ pub struct Board<'a> {
 }
 
 impl<'a> Board<'a> {
-    pub fn least(sheet: &'a Sheet) -> Self {
-        Self::new(sheet, CELL_HEIGHTS.start)
+    pub fn least(sheet: &'a Sheet, stage: usize) -> Self {
+        Self::new(sheet, stage, CELL_HEIGHTS.start)
     }
 
     /// With the largest cells that fit the room.
-    pub fn fitted(sheet: &'a Sheet, room: Vec2) -> Self {
+    pub fn fitted(sheet: &'a Sheet, stage: usize, room: Vec2) -> Self {
         let heights = Vec::from_iter(CELL_HEIGHTS);
-        let fitting =
-            heights.partition_point(|&height| (room - Self::new(sheet, height).size).min_elem() >= 0.0);
-        Self::new(sheet, heights[fitting.saturating_sub(1)])
+        let fitting = heights
+            .partition_point(|&height| (room - Self::new(sheet, stage, height).size).min_elem() >= 0.0);
+        Self::new(sheet, stage, heights[fitting.saturating_sub(1)])
     }
 
-    fn new(sheet: &'a Sheet, cell_height: u8) -> Self {
+    fn new(sheet: &'a Sheet, stage: usize, cell_height: u8) -> Self {
         let mut board =
-            Self { sheet, cell_height: cell_height.into(), row_heights: Vec::new(), size: Vec2::ZERO };
-        for (index, row) in sheet.example.stages.iter().flat_map(|stage| stage.rows.iter().enumerate()) {
+            Self { sheet, stage, cell_height: cell_height.into(), row_heights: Vec::new(), size: Vec2::ZERO };
+        let all = &sheet.example.stages[..];
+        let sharing = if all.iter().any(|stage| stage.rows.len() > 1) { all } else { &all[stage..=stage] };
+        for (index, row) in sharing.iter().flat_map(|stage| stage.rows.iter().enumerate()) {
             let size = board.row_size(row);
             board.row_heights.resize(board.row_heights.len().max(index + 1), 0.0);
             board.row_heights[index] = board.row_heights[index].max(size.y);
@@ -127,12 +130,12 @@ impl<'a> Board<'a> {
             .fold(Vec2::ZERO, |all, size| vec2(all.x + size.x, all.y.max(size.y)))
     }
 
-    /// A stage's matrices, and the middles of its signs.
-    pub fn place(&self, stage: usize, room: Rect) -> (Vec<Placed>, Vec<(Pos2, &'static str)>) {
+    /// The stage's matrices, and the middles of its signs.
+    pub fn place(&self, room: Rect) -> (Vec<Placed>, Vec<(Pos2, &'static str)>) {
         let (mut matrices, mut signs) = (Vec::new(), Vec::new());
         let gap = ROW_GAP + (room.height() - self.size.y) / (self.row_heights.len() + 1) as f32;
         let mut top = room.top() + gap - ROW_GAP;
-        for (row, height) in self.sheet.example.stages[stage].rows.iter().zip(&self.row_heights) {
+        for (row, height) in self.sheet.example.stages[self.stage].rows.iter().zip(&self.row_heights) {
             let (mut left, middle) =
                 (room.center().x - self.row_size(row).x / 2.0, top + CAPTION_HEIGHT + height / 2.0);
             for item in row {
@@ -145,7 +148,7 @@ impl<'a> Board<'a> {
                         let rect = Rect::from_min_size((centre - size / 2.0).round(), size);
                         matrices.push(Placed {
                             matrix,
-                            shown: self.shown(matrix, stage),
+                            shown: self.shown(matrix),
                             rect,
                             left: left.round(),
                             cell,
@@ -160,12 +163,12 @@ impl<'a> Board<'a> {
     }
 
     /// The rows and columns around the cells of this matrix that the stage uses.
-    fn shown(&self, matrix: Matrix, stage: usize) -> [Range<usize>; 2] {
+    fn shown(&self, matrix: Matrix) -> [Range<usize>; 2] {
         let (example, count) = (&self.sheet.example, self.sheet.extents[matrix.number].shown);
         let mut used = Vec::new();
         if count != matrix.size {
-            let sample = self.sheet.sample(stage).map(|cell| vec![cell]);
-            let is_read = example.read_for(sample.as_deref().unwrap_or(example.written_by(stage)));
+            let sample = self.sheet.sample(self.stage).map(|cell| vec![cell]);
+            let is_read = example.read_for(sample.as_deref().unwrap_or(example.written_by(self.stage)));
             used.extend(matrix.cells().filter(|&cell| is_read[cell]).map(|cell| matrix.position_of(cell)));
         }
         [0, 1].map(|axis| {

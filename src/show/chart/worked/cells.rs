@@ -23,6 +23,8 @@ pub struct Lighting {
     pub is_computed: Vec<bool>,
     /// What the formula names or, in a stage that only copies, the originals.
     is_named: Vec<bool>,
+    /// Whether nothing is lit, as in a stage that only sets the scene.
+    is_idle: bool,
 }
 
 impl Lighting {
@@ -41,7 +43,7 @@ impl Lighting {
             Some(cell) => (example.sources_of(cell), example.fed_by(cell)),
             None => (example.read_for(written), marked(&mut written.iter())),
         };
-        Self { cell, is_read, is_computed, is_named }
+        Self { cell, is_read, is_computed, is_named, is_idle: explained.is_empty() }
     }
 }
 
@@ -55,11 +57,10 @@ pub fn draw(drawing: &mut Drawing, sheet: &Sheet, placed: &Placed, stage: usize,
         let is_lit = is_computed || lighting.is_read[cell];
         let shade = |colour: Color32, share: f32| palette.canvas.lerp_to_gamma(colour, share);
         let fill = match tint {
-            Tint::Group(group) if is_filled(cell) => {
-                shade(palette.group(group), if is_lit { 0.48 } else { 0.24 })
-            }
-            Tint::Group(group) => shade(palette.group(group), if is_lit { 0.48 } else { 0.13 }),
+            Tint::Group(group) if is_lit || lighting.is_idle => shade(palette.group(group), 0.5),
+            Tint::Group(group) => shade(palette.group(group), 0.22),
             Tint::Wasted if is_filled(cell) => shade(palette.error, 0.4),
+            Tint::Zero if lighting.is_read[cell] && !is_computed => shade(read_colour(palette), 0.15),
             Tint::Zero if is_filled(cell) => shade(palette.control, 0.35),
             _ if is_computed => shade(palette.accent, 0.4),
             _ if is_lit => shade(read_colour(palette), 0.3),
@@ -80,10 +81,14 @@ pub fn draw(drawing: &mut Drawing, sheet: &Sheet, placed: &Placed, stage: usize,
 
     caption(drawing, sheet, placed);
     blocks_and_cuts(drawing, placed, example.matrices[matrix.number].block);
-    let compared = &example.stages[stage].compared;
-    outline(drawing, placed, |cell| lighting.is_named[cell], read_colour(palette), Pattern::Solid, 0.0);
-    outline(drawing, placed, |cell| compared.contains(&cell), palette.strong_text, Pattern::Dashed, 3.0);
-    outline(drawing, placed, |cell| lighting.cell == Some(cell), palette.accent, Pattern::Solid, 0.0);
+    let dashed = &example.stages[stage].dashed;
+    // The window stays in sight on a matrix that the formula does not name.
+    if !matrix.cells().any(|cell| lighting.is_named[cell] || lighting.is_computed[cell]) {
+        outline(drawing, placed, |cell| lighting.is_read[cell], read_colour(palette), Pattern::Solid, 1.0);
+    }
+    outline(drawing, placed, |cell| lighting.is_named[cell], read_colour(palette), Pattern::Solid, 2.5);
+    outline(drawing, placed, |cell| dashed.contains(&cell), palette.strong_text, Pattern::Dashed, 1.5);
+    outline(drawing, placed, |cell| lighting.cell == Some(cell), palette.accent, Pattern::Solid, 2.5);
 }
 
 fn caption(drawing: &mut Drawing, sheet: &Sheet, placed: &Placed) {
@@ -120,27 +125,24 @@ fn blocks_and_cuts(drawing: &mut Drawing, placed: &Placed, block: Pair) {
     }
 }
 
-/// A line around each region of cells that are in a set, this far inside its edge.
+/// A line around each region of cells that are in a set.
 fn outline(
     drawing: &mut Drawing,
     placed: &Placed,
     is_in: impl Fn(CellId) -> bool,
     colour: Color32,
     pattern: Pattern,
-    inset: f32,
+    width: f32,
 ) {
     let holds = |position: [i64; 2]| {
         placed.matrix.size.within(position).is_some_and(|at| is_in(placed.matrix.at(at)))
     };
     for at in placed.positions().filter(|at| holds(at.signed())) {
-        let ([y, x], mut rect) = (at.signed(), placed.rect_of(at));
+        let ([y, x], rect) = (at.signed(), placed.rect_of(at));
         let is_edge = [[y - 1, x], [y, x + 1], [y + 1, x], [y, x - 1]].map(|neighbour| !holds(neighbour));
-        let [top, right, bottom, left] = is_edge.map(|is_edge| if is_edge { inset } else { 0.0 });
-        (rect.min, rect.max) = (rect.min + vec2(left, top), rect.max - vec2(right, bottom));
         let corners: [Pos2; 5] =
             [rect.left_top(), rect.right_top(), rect.right_bottom(), rect.left_bottom(), rect.min];
         for (side, _) in corners.windows(2).zip(is_edge).filter(|(_, is_edge)| *is_edge) {
-            let width = if pattern == Pattern::Dashed { 1.2 } else { 2.0 };
             drawing.add(Mark::Line { points: side.to_vec(), width, pattern }, colour);
         }
     }

@@ -66,7 +66,11 @@ impl Slides {
     /// It is larger than the room where its numbers would otherwise be too small to read.
     pub fn slide(&self, step: usize, room: Vec2) -> Slide<'_> {
         let (step, count) = (step.min(self.step_count() - 1), self.0.len() as f32);
-        let least_width = self.0.iter().map(|sheet| Board::least(sheet).size.x).fold(0.0, f32::max);
+        let least_width = self
+            .0
+            .iter()
+            .map(|sheet| Board::least(sheet, self.stage_at(sheet, step)).size.x)
+            .fold(0.0, f32::max);
         let width = ((room.x + GAP) / count - GAP).max(least_width);
         let height_of = |font: Font, text: fn(&Sheet) -> &str| {
             let lines = self.0.iter().map(|sheet| font.wrap(text(sheet), width).len());
@@ -76,13 +80,14 @@ impl Slides {
         let formula = 2.0 * LINE_SPACING * FORMULA.size + 2.0;
         let below = 6.0 + formula + height_of(Font::BODY, |sheet| &sheet.example.summary) + 4.0 + FOOT_HEIGHT;
         let for_boards = vec2(width, room.y - above - below);
-        let boards = Vec::from_iter(self.0.iter().map(|sheet| Board::fitted(sheet, for_boards)));
+        let boards = Vec::from_iter(
+            self.0.iter().map(|sheet| Board::fitted(sheet, self.stage_at(sheet, step), for_boards)),
+        );
         let height = boards.iter().map(|board| board.size.y).fold(for_boards.y, f32::max);
 
         let column = |(index, (sheet, board)): (usize, (_, Board<'_>))| {
             let (stage, left) = (self.stage_at(sheet, step), index as f32 * (width + GAP));
-            let (matrices, signs) =
-                board.place(stage, Rect::from_min_size(pos2(left, above), vec2(width, height)));
+            let (matrices, signs) = board.place(Rect::from_min_size(pos2(left, above), vec2(width, height)));
             let area =
                 Rect::from_min_size(pos2(left, 0.0), vec2(width, above + height + below - FOOT_HEIGHT));
             let top = above + height + 6.0;
@@ -191,7 +196,7 @@ impl Column<'_> {
             None => lighting.cell.map(|cell| words::formula(sheet, cell, fits)).unwrap_or_default(),
         };
         self.lines(drawing, self.tops[0], &formula, FORMULA, palette.strong_text);
-        self.lines(drawing, self.tops[1], &sheet.example.summary, Font::BODY, palette.weak_text);
+        self.lines(drawing, self.tops[1], &sheet.example.summary, Font::BODY, palette.text);
     }
 
     fn lines(&self, drawing: &mut Drawing, top: f32, text: &str, font: Font, colour: ecolor::Color32) {

@@ -1,10 +1,11 @@
 //! A worked example with its numbers filled in.
 
-use super::{board, number};
+use super::board;
+use super::words::{fraction, number};
 use crate::compute::algorithms::Selection;
 use crate::compute::device::Device;
 use crate::compute::plan::Plan;
-use crate::compute::plan::worked::{CellId, Formula, WorkedExample};
+use crate::compute::plan::worked::{Cell, CellId, Formula, WorkedExample};
 use crate::compute::problem::Problem;
 use crate::measure::session::view_state::TypedValue;
 
@@ -13,6 +14,7 @@ pub struct Sheet {
     /// The one that is worked, which is a miniature of the plan's.
     pub problem: Problem,
     pub example: WorkedExample,
+    pub(super) values: Vec<f64>,
     /// Each value as it is written.
     pub texts: Vec<String>,
     pub(super) extents: Vec<board::Extent>,
@@ -35,9 +37,13 @@ impl Sheet {
             let operand = operands.iter().find(|operand| operand.name == name).expect("the pass is given it");
             typed.map_or_else(|| problem.whole_number(operand, index), |typed| typed.value)
         });
-        let texts = Vec::from_iter(values.iter().copied().map(number));
+        let text = |(cell, &value): (&Cell, _)| match cell.formula {
+            Formula::Given(..) | Formula::Constant(_) => fraction(value),
+            Formula::Zero | Formula::Sum(_) => number(value),
+        };
+        let texts = Vec::from_iter(example.cells.iter().zip(&values).map(text));
         let extents = example.matrices.iter().map(|caption| board::Extent::of(caption, &texts)).collect();
-        Ok(Self { selection: selection.clone(), problem, example, texts, extents })
+        Ok(Self { selection: selection.clone(), problem, example, values, texts, extents })
     }
 
     pub(super) fn longest_sentence(&self) -> &str {
@@ -49,13 +55,16 @@ impl Sheet {
             .unwrap_or("")
     }
 
-    /// The cell whose formula a stage shows: the first with the most terms, unless all are copies.
+    /// The cell whose formula a stage shows: the first with the most terms that count, unless all are copies.
     pub(super) fn sample(&self, stage: usize) -> Option<CellId> {
         let formula = |cell: CellId| &self.example.cells[cell].formula;
         let is_worked =
             |&cell: &CellId| formula(cell).original().is_none() && !formula(cell).terms().is_empty();
         let cells = self.example.written_by(stage).iter().copied().filter(is_worked);
-        cells.rev().max_by_key(|&cell| formula(cell).terms().len())
+        let counts = |term: &&Vec<CellId>| term.iter().all(|&factor| self.values[factor] != 0.0);
+        cells.rev().max_by_key(|&cell| {
+            (formula(cell).terms().iter().filter(counts).count(), self.values[cell] != 0.0)
+        })
     }
 
     /// The cell here that is the same given value, or the same result, as this cell of another sheet.

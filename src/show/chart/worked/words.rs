@@ -7,20 +7,29 @@ use super::cells::Lighting;
 use crate::compute::plan::worked::{Caption, CellId, Formula};
 use crate::units;
 
-/// As one writes it by hand: `0`, `−3`, `2.25` or `1/6`. Any other has three significant digits.
+/// The value times the factor, if that is a whole number but for rounding.
+fn whole(value: f64, factor: f64) -> Option<f64> {
+    // Adding zero turns a negative zero into a plain one.
+    Some((value * factor).round() + 0.0)
+        .filter(|whole| (value * factor - whole).abs() < 1e-5 && value.abs() < 1e9)
+}
+
+fn exactly(value: f64) -> Option<String> {
+    whole(value, 1000.0).map(|thousandths| (thousandths / 1000.0).to_string())
+}
+
+/// As one writes it by hand: `0`, `−3` or `2.25`. One with more than three decimals has three significant digits.
 pub fn number(value: f64) -> String {
-    let times =
-        |factor: f64| Some((value * factor).round()).filter(|whole| (value * factor - whole).abs() < 1e-6);
-    let fraction = || {
-        let (above, below) = (3..100).find_map(|below| Some((times(below.into())?, below)))?;
-        (above.abs() < 100.0).then(|| format!("{above}/{below}"))
-    };
-    let text = match times(100.0).filter(|_| value.abs() < 1e9) {
-        // Adding zero turns a negative zero into a plain one.
-        Some(hundredths) => (hundredths / 100.0 + 0.0).to_string(),
-        None => fraction().unwrap_or_else(|| units::figure(value)),
-    };
-    text.replace('-', "−")
+    exactly(value).unwrap_or_else(|| units::figure(value)).replace('-', "−")
+}
+
+/// The same, but with `1/6` for `0.167`.
+pub fn fraction(value: f64) -> String {
+    let parts = (3..100).find_map(|below| Some((whole(value, below.into())?, below)));
+    match parts.filter(|_| exactly(value).is_none()) {
+        Some((above, below)) => format!("{}/{below}", number(above)),
+        None => number(value),
+    }
 }
 
 /// What follows a matrix's name: where it is kept, and which part of it is shown.
@@ -63,11 +72,12 @@ pub fn formula(sheet: &Sheet, cell: CellId, fits: impl Fn(&str) -> bool) -> Stri
     };
     let terms =
         Vec::from_iter(formula.terms().iter().map(|term| Vec::from_iter(term.iter().map(factor)).join("×")));
+    let equals = if exactly(sheet.values[cell]).is_some() { "=" } else { "≈" };
     let with_terms = |count: usize| match count {
         _ if matches!(formula, Formula::Zero) => format!("{name} is a zero that stands for no value."),
         0 => format!("{name} = {value}."),
-        _ if count < terms.len() => format!("{name} = {} + … = {value}.", terms[..count].join(" + ")),
-        _ => format!("{name} = {} = {value}.", terms.join(" + ")),
+        _ if count < terms.len() => format!("{name} = {} + … {equals} {value}.", terms[..count].join(" + ")),
+        _ => format!("{name} = {} {equals} {value}.", terms.join(" + ")),
     };
     let counts = Vec::from_iter(1..=terms.len());
     with_terms(counts.partition_point(|&count| fits(&with_terms(count))))
@@ -119,11 +129,8 @@ mod tests {
 
     #[test]
     fn numbers_are_written_as_by_hand() {
-        let values =
-            [-0.0, -1e-12, 0.5000000000000001, -3.0, 2.25, -1.0 / 6.0, 7.0 / 24.0, 0.482962, 1e300, f64::NAN];
-        assert_eq!(
-            values.map(number),
-            ["0", "0", "0.5", "−3", "2.25", "−1/6", "7/24", "0.483", "1.00e300", "NaN"]
-        );
+        let values = [-0.0, -1e-12, 0.5000000000000001, -3.0, 2.25, -1.0 / 6.0, 0.482962, 1e300, f64::NAN];
+        assert_eq!(values.map(number), ["0", "0", "0.5", "−3", "2.25", "−0.167", "0.483", "1.00e300", "NaN"]);
+        assert_eq!([-1.0 / 6.0, 0.25, 0.482962].map(fraction), ["−1/6", "0.25", "0.483"]);
     }
 }

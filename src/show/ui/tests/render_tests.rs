@@ -269,6 +269,13 @@ fn the_manuals_pictures_are_drawn_from_the_recording() {
     );
     click_all(&mut window, &["Side by side", "Beside Traffic"]);
     look_at(&mut window, "manual-side-by-side", true);
+    click_all(&mut window, &["Side by side", "One view", "Presets", "Split-knit, transposed"]);
+    click_all(&mut window, &["»", "»", "»", "Next"]);
+    look_at(&mut window, "manual-by-hand", true);
+    if let Some(folder) = std::env::var_os("CONVSCOPE_SCREENSHOTS") {
+        click_all(&mut window, &["Examples", "Winograd F(2×2, 3×3)", "Export", "An animation…"]);
+        enter_path(&mut window, &Path::new(&folder).join("manual-winograd.gif"));
+    }
 }
 
 #[test]

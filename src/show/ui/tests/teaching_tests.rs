@@ -73,7 +73,7 @@ fn read_given(window: &Window, problem: &Problem, seen: &mut Exact) {
     let level = (0..2).find(|level| window.query_by_label(&format!("Level {} of 2", level + 1)).is_some());
     for operand in problem.operands().into_iter().filter(|operand| !operand.is_result) {
         let name = match (operand.name.split('.').collect::<Vec<_>>().as_slice(), level) {
-            (["base_conv", _], None) => "filter",
+            (["base_conv", _] | ["weight"], None) => "filter",
             (["base_scale", _], None) => "scale",
             ([kind, own, _], Some(level)) if *own == level.to_string() => {
                 if *kind == "wavelet_convs" {
