@@ -63,7 +63,7 @@ fn numbered(path: &Path, step: usize, count: usize) -> PathBuf {
 /// A looping GIF of SVG documents of one size, each with its delay.
 fn animation(frames: impl Iterator<Item = (String, u16)>) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
     /// Of every this many pixels, one helps to choose a frame's colours.
-    const SAMPLING: i32 = 10;
+    const SAMPLING: i32 = 2;
     let mut encoder = None;
     for (document, delay) in frames {
         let mut pixels = svg::pixels(&document, 4.0 / 3.0)?;

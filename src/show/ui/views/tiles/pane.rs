@@ -125,7 +125,7 @@ impl<'a> PlacedPane<'a> {
         let lines = survey.borders.iter().map(|ends| ends.map(|end| self.corner(end.y, end.x)));
         for ends in lines.filter(|[from, to]| self.window.intersects(Rect::from_min_max(*from, *to))) {
             let ends = ends.map(|end| self.window.clamp(end));
-            painter.line_segment(ends, (1.0, theme::POINTER.gamma_multiply(0.6)));
+            painter.line_segment(ends, (1.2, theme::POINTER.gamma_multiply(0.85)));
         }
     }
 

@@ -68,13 +68,18 @@ impl Planes {
             if let Some(unit) = survey.unit_of(pinned) {
                 ui.add(Label::new(RichText::new(survey.unit_name(unit)).weak()).extend());
             }
-            ui.checkbox(&mut tiles.shades_reads, "Overlap")
-                .on_hover_text("Shade each pixel by how many tiles read it");
         });
         if state.device().is_some_and(|device| device.gpu().is_some()) && !presentation::is_on(ui.ctx()) {
             ui.horizontal_wrapped(|ui| algorithm_list::tuning_row(ui, state, commands));
         }
-        ui.label(&textures.survey().diagram.caption);
+        egui::Sides::new().shrink_left().wrap().show(
+            ui,
+            |ui| ui.label(&textures.survey().diagram.caption),
+            |ui| {
+                ui.checkbox(&mut tiles.shades_reads, "Overlap")
+                    .on_hover_text("Shade each pixel by how many tiles read it")
+            },
+        );
         ui.with_layout(egui::Layout::bottom_up(egui::Align::Min), |ui| {
             widgets::hint(ui, figures(state, &textures));
             let line = ui.allocate_response(egui::vec2(ui.available_width(), 16.0), Sense::hover());
