@@ -1,9 +1,9 @@
 //! The widest vectors of f32 that the CPU has. `fearless_simd` supplies all but the AVX-512 of Skylake and
 //! Cascade Lake servers, which it passes over although a GEMM runs nearly twice as fast with it.
-#![allow(unsafe_code, reason = "AVX-512's intrinsics")]
+#![allow(unsafe_code, reason = "intrinsics")]
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, f32x4};
 
 /// One kind of vector. A value of this type proves that the CPU has its instructions.
 pub trait Vectors: Copy {
@@ -44,6 +44,58 @@ pub fn with_portable<Work: Vectorised>(work: Work) -> Work::Output {
 /// No multiply-add is fused, so opposite terms cancel exactly, and every CPU gives the same bits.
 pub fn weighted_sum(target: &mut [f32], terms: &[(&[f32], f32)]) {
     with_widest(WeightedSum { target, terms });
+}
+
+/// Starts to bring these values into L2, on the CPUs whose instruction for that is stable in Rust.
+pub fn prefetch(values: &[f32]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.chunks(16) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 CPU has SSE, and a prefetch changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
+}
+
+/// Copies rows of values. The target comes with the distance between its rows, and the source with that and
+/// the distance between the values that are taken.
+pub fn copy_rows(
+    (target, target_pitch): (&mut [f32], usize),
+    (source, [source_pitch, step]): (&[f32], [usize; 2]),
+    [rows, columns]: [usize; 2],
+) {
+    let rows = target.chunks_mut(target_pitch).zip(source.chunks(source_pitch)).take(rows);
+    dispatch!(Level::new(), simd => copy_each_row(simd, rows, columns, step));
+}
+
+#[inline(always)]
+fn copy_each_row<'a, S: Simd>(
+    simd: S,
+    rows: impl Iterator<Item = (&'a mut [f32], &'a [f32])>,
+    columns: usize,
+    step: usize,
+) {
+    for (target, source) in rows {
+        let (target, source) = (&mut target[..columns], &source[..(columns - 1) * step + 1]);
+        match step {
+            1 => target.copy_from_slice(source),
+            2 if columns > S::f32s::LEN => copy_evens::<S, S::f32s>(simd, target, source),
+            2 if columns > 4 => copy_evens::<S, f32x4<S>>(simd, target, source),
+            _ => target.iter_mut().zip(source.iter().step_by(step)).for_each(|(to, from)| *to = *from),
+        }
+    }
+}
+
+/// Rows are short, so the last vector overlaps the one before it, and no loop is left for single values.
+#[inline(always)]
+fn copy_evens<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, target: &mut [f32], source: &[f32]) {
+    for (to, from) in target.chunks_exact_mut(V::LEN).zip(source.chunks_exact(2 * V::LEN)) {
+        V::from_slice(simd, &from[..V::LEN]).unzip_low(V::from_slice(simd, &from[V::LEN..])).store_slice(to);
+    }
+    let (from, last) = (&source[source.len() - 2 * V::LEN..], target.len() - V::LEN);
+    let evens = V::from_slice(simd, &from[..V::LEN]).unzip_high(V::from_slice(simd, &from[V::LEN..]));
+    evens.store_slice(&mut target[last..]);
 }
 
 struct WeightedSum<'a> {

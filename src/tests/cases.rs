@@ -408,3 +408,20 @@ fn selection(problem: Problem, is_wanted: fn(&str) -> bool) -> impl Strategy<Val
         selection
     })
 }
+
+/// For the CPU's patches: several boxes down and across, shares of the channels, phases, and padding of every kind.
+pub fn patches() -> Vec<Case> {
+    let problems = [
+        "conv 2x96x45x40 out=7 k=3 pad=1 bias=true",
+        "conv 1x4x3x600 out=14 k=2x5 pad=0,2,1,7 groups=2 bias=true dtype=bf16",
+        "conv 1x3x9x9 out=47 k=1",
+        "conv 3x3x67x70 out=8 k=7 stride=2 pad=3 dtype=f16",
+        "conv 2x40x90x75 out=5 k=3 stride=2 pad=5,0,0,6",
+        "conv 5x6x31x33 out=6 k=3 stride=2 pad=1 groups=6 bias=true",
+        "conv 2x4x40x41 out=8 k=2x4 stride=3 dilation=2x1 pad=2 groups=4",
+        "conv 2x5x30x30 out=9 k=1 stride=2",
+        "conv 2x6x20x19 out=10 k=3x2 dilation=2 pad=3 groups=2 pass=dgrad",
+        "convt 2x4x13x12 out=9 k=3x4 pad=1 bias=true",
+    ];
+    problems.map(|text| (text.parse().unwrap(), Selection::with_defaults("direct"))).into()
+}

@@ -5,7 +5,7 @@ use crate::measure::harness::cpu::CpuBackend;
 #[test]
 fn corner_cases_match_the_reference() {
     let backend = CpuBackend::new();
-    [cases::corners(), cases::option_values(), cases::remainders(), cases::transforms()]
+    [cases::corners(), cases::option_values(), cases::remainders(), cases::transforms(), cases::patches()]
         .concat()
         .iter()
         .for_each(|case| drop(check(&backend, case)));

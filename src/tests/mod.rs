@@ -18,6 +18,7 @@ mod shim_tests;
 mod worked_tests;
 
 use cases::Case;
+pub use cases::patches;
 pub use diagram_tests::influences;
 pub use mutation::{draw_everything, mutated, seeded};
 

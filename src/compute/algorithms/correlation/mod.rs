@@ -4,6 +4,7 @@
 mod bias;
 mod boxes;
 mod diagram;
+mod host;
 mod padding;
 mod patches;
 pub mod phases;

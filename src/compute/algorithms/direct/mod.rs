@@ -5,13 +5,17 @@ use super::gemm::{self, GemmPolicy};
 use super::pyramid::{self, FilterSet, Filters, Pyramid};
 use super::{Algorithm, Cores, Unsupported, correlation, grouped, layout};
 use crate::compute::device::Gpu;
+use crate::compute::plan::library::Part;
 use crate::compute::plan::{PlanBuilder, Unit};
-use crate::compute::problem::{FilterNames, Operator};
+use crate::compute::problem::{FilterNames, Operator, Pass};
 use crate::compute::tensor::{Layout, Pair};
 
 /// At 7x7, CUDA cores are faster on planes in shared memory than on tiles in registers. A larger filter reuses
 /// each pixel of a plane more often still.
 const LEAST_K_IN_PLANES: usize = 7;
+
+/// On the CPU, the rows of a narrower plane are too short for patches to pay.
+const LEAST_STRIDED_WIDTH: usize = 24;
 
 pub fn algorithm() -> Algorithm {
     Algorithm::new(
@@ -38,7 +42,13 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
     let wants_gemm = gemm::TUNING.iter().any(|spec| plan.options.is_set(spec));
     let grouped = plan.device.gpu().filter(|_| grouped::suits(plan.problem) && !wants_gemm);
     let planes = as_pyramid(plan).filter(|(pyramid, _)| {
-        let Some(gpu) = plan.device.gpu() else { return true };
+        // On the CPU, planes compute every pixel, and patches only those that a stride keeps. But patches serve
+        // only NCHW, and no gradient of a stride.
+        let Some(gpu) = plan.device.gpu() else {
+            return pyramid.stride == Pair::ONE
+                || pyramid.shape.w < LEAST_STRIDED_WIDTH
+                || (plan.problem.layout, plan.problem.pass) != (Layout::Nchw, Pass::Forward);
+        };
         let is_large = pyramid.k >= LEAST_K_IN_PLANES && pyramid.stride == Pair::ONE;
         let is_scalar = Unit::for_gemm(plan.problem.dtype, gpu).is_scalar();
         (is_large && is_scalar && plan.problem.layout == Layout::Nchw && !wants_gemm)
@@ -52,6 +62,9 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
         }),
         Method::Grouped(gpu) => grouped::plan(plan, gpu),
         Method::Gemm => correlation::for_each_task(plan, |plan, task| {
+            if task.unknown != Part::Filter && task.correlation().plan_on_host(plan, task.name) {
+                return Ok(());
+            }
             let policy = GemmPolicy { may_pack: false, ..GemmPolicy::DEFAULT };
             task.solve(plan, task.name.into(), task.correlation().gemm(), policy)
         }),

@@ -1,15 +1,14 @@
 //! Reading and writing a block of a view on the CPU, as a dense panel of f32.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x4};
 use half::{bf16, f16};
 
 use crate::compute::algorithms::gemm::modes::LayoutMode;
 use crate::compute::algorithms::gemm::{Coord, DIMENSIONS, Modes, View};
+use crate::compute::simd;
 use crate::compute::tensor::{SharedValues, Values};
 
 /// Consecutive entries that are evenly spaced in memory, so that one bounds check serves all of them.
@@ -129,7 +128,9 @@ impl<'a> Block<'a> {
 
     pub fn write(&self, panel: &[f32], values: SharedValues<'_>, shift: Coord) {
         self.for_each_transfer(shift, |transfer| match values {
-            SharedValues::F32(bits) if transfer.is_contiguous() => transfer.store_at_once(panel, bits),
+            _ if transfer.is_contiguous() => {
+                store_run(values, transfer.offset, &panel[transfer.index..][..transfer.length])
+            }
             SharedValues::F32(bits) => {
                 transfer.store(panel, bits, |value, to| to.store(value.to_bits(), Relaxed))
             }
@@ -216,15 +217,8 @@ impl Transfer {
         let (target, source) = (&mut panel[self.index..], &values[self.offset..]);
         match (self.panel_stride, self.stride) {
             (1, 1) => target[..self.length].copy_from_slice(&source[..self.length]),
-            (1, 2) if source.len() >= 2 * self.length => {
-                let (quads, rest) = target[..self.length].as_chunks_mut::<4>();
-                dispatch!(Level::new(), simd => for (quad, eight) in quads.iter_mut().zip(source.as_chunks::<8>().0) {
-                    let [low, high] = [&eight[..4], &eight[4..]].map(|half| f32x4::from_slice(simd, half));
-                    low.unzip_low(high).store_slice(quad);
-                });
-                rest.iter_mut()
-                    .zip(source[8 * quads.len()..].iter().step_by(2))
-                    .for_each(|(to, from)| *to = *from);
+            (1, 2) => {
+                simd::copy_rows((target, self.length), (source, [2 * self.length, 2]), [1, self.length])
             }
             _ => self.entries().for_each(|(index, offset)| panel[index] = values[offset]),
         }
@@ -242,12 +236,26 @@ impl Transfer {
     fn store<T>(&self, panel: &[f32], target: &[T], store: impl Fn(f32, &T)) {
         self.entries().for_each(|(index, offset)| store(panel[index], &target[offset]));
     }
+}
 
-    #[allow(unsafe_code, reason = "atomic stores cannot be vectorised")]
-    fn store_at_once(&self, panel: &[f32], target: &[AtomicU32]) {
-        let (source, target) = (&panel[self.index..][..self.length], &target[self.offset..][..self.length]);
-        // SAFETY: both slices have this length, and atomics may be written through a shared reference. No
-        // other thread touches these, since each entry of a result belongs to one work tile.
-        unsafe { source.as_ptr().copy_to_nonoverlapping(target.as_ptr().cast_mut().cast(), self.length) }
+/// Stores consecutive values of a result, which no other thread may touch.
+#[inline]
+#[allow(unsafe_code, reason = "atomic stores cannot be vectorised")]
+pub fn store_run(target: SharedValues<'_>, offset: usize, values: &[f32]) {
+    let narrowed = |bits: &[AtomicU16], narrow: fn(f32) -> u16| {
+        bits[offset..][..values.len()]
+            .iter()
+            .zip(values)
+            .for_each(|(to, &value)| to.store(narrow(value), Relaxed))
+    };
+    match target {
+        SharedValues::F32(bits) => {
+            let target = &bits[offset..][..values.len()];
+            // SAFETY: both slices have this length, and atomics may be written through a shared reference. No
+            // other thread touches these, since each entry of a result belongs to one work tile.
+            unsafe { values.as_ptr().copy_to_nonoverlapping(target.as_ptr().cast_mut().cast(), values.len()) }
+        }
+        SharedValues::F16(bits) => narrowed(bits, |value| f16::from_f32(value).to_bits()),
+        SharedValues::Bf16(bits) => narrowed(bits, |value| bf16::from_f32(value).to_bits()),
     }
 }

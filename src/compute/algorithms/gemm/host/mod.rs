@@ -2,9 +2,10 @@
 //! multiplied.
 
 mod block;
+pub mod implicit;
 mod kernel;
 
-pub use block::Block;
+pub use block::{Block, store_run};
 pub use kernel::multiply;
 
 use std::ops::Range;

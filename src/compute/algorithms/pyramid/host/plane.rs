@@ -1,5 +1,7 @@
 //! A plane with a margin of zeros, and the arithmetic on it.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x4, f32x8};
 
@@ -78,7 +80,7 @@ impl Plane {
     }
 
     fn convolve_with<const K: usize>(&self, weights: &[f32], bias: f32, target: &mut Self) {
-        dispatch!(Level::new(), simd => self.convolve_strips::<_, K>(simd, weights, bias, target));
+        dispatch!(Level::new(), simd => self.convolve_columns::<_, K>(simd, weights, bias, target));
     }
 
     fn correlate_with<const K: usize>(&self, grad: &Self, accumulators: &mut [f64]) {
@@ -133,29 +135,49 @@ impl Plane {
         &mut self.values[self.origin + y * self.pitch..].as_chunks_mut().0[..count]
     }
 
-    /// Going down a column of vectors, each row is read once and added to the `K` sums that it touches.
+    /// Where the CPU has wider vectors, they take as many columns as they fill.
     #[inline(always)]
-    fn convolve_strips<S: Simd, const K: usize>(
+    fn convolve_columns<S: Simd, const K: usize>(
         &self,
         simd: S,
         weights: &[f32],
         bias: f32,
         target: &mut Self,
     ) {
-        let bias = f32x8::splat(simd, bias);
+        let all = self.w.next_multiple_of(LANES);
+        let wide = if S::f32s::LEN > LANES { all - all % S::f32s::LEN } else { 0 };
+        if wide > 0 {
+            self.convolve_strips::<S, S::f32s, K>(simd, 0..wide, weights, bias, target);
+        }
+        if wide < all {
+            self.convolve_strips::<S, f32x8<S>, K>(simd, wide..all, weights, bias, target);
+        }
+    }
+
+    /// Going down a column of vectors, each row is read once and added to the `K` sums that it touches.
+    #[inline(always)]
+    fn convolve_strips<S: Simd, V: SimdFloat<S, Element = f32>, const K: usize>(
+        &self,
+        simd: S,
+        columns: Range<usize>,
+        weights: &[f32],
+        bias: f32,
+        target: &mut Self,
+    ) {
+        let bias = V::splat(simd, bias);
         let mut taps = [[bias; K]; K];
         for (tap, weight) in taps.as_flattened_mut().iter_mut().zip(&weights[..K * K]) {
-            *tap = f32x8::splat(simd, *weight);
+            *tap = V::splat(simd, *weight);
         }
         for top in (0..self.h).step_by(STRIP_ROWS) {
             // The margins above and below the plane add nothing, and are left out.
             let bottom = self.h.min(top + STRIP_ROWS);
             let rows = top.max(self.before)..(bottom + K - 1).min(self.before + self.h);
-            for x in (0..self.w).step_by(LANES) {
+            for x in columns.clone().step_by(V::LEN) {
                 // After row `y`, `accumulators[ky]` belongs to the output row `y - ky`.
                 let mut accumulators = [bias; K];
                 for y in rows.clone() {
-                    let window = self.window::<S, K>(simd, y * self.pitch + x);
+                    let window = self.window::<S, V, K>(simd, y * self.pitch + x);
                     for ky in (0..K).rev() {
                         accumulators[ky] = if ky == 0 { bias } else { accumulators[ky - 1] };
                         for kx in 0..K {
@@ -184,8 +206,8 @@ impl Plane {
                 let (mut products, mut total) = ([zero; K], zero);
                 for y in top..self.h.min(top + STRIP_ROWS) {
                     for x in (0..self.w).step_by(LANES) {
-                        let [grads] = grad.window(simd, grad.origin + y * grad.pitch + x);
-                        let window = self.window::<S, K>(simd, (y + ky) * self.pitch + x);
+                        let [grads] = grad.window::<S, f32x8<S>, 1>(simd, grad.origin + y * grad.pitch + x);
+                        let window = self.window::<S, f32x8<S>, K>(simd, (y + ky) * self.pitch + x);
                         for kx in 0..K {
                             products[kx] = window[kx].mul_add(grads, products[kx]);
                         }
@@ -203,18 +225,22 @@ impl Plane {
     }
 
     #[inline(always)]
-    fn set<S: Simd>(&mut self, y: usize, x: usize, vector: f32x8<S>) {
+    fn set<S: Simd, V: SimdFloat<S, Element = f32>>(&mut self, y: usize, x: usize, vector: V) {
         let start = self.origin + y * self.pitch + x;
-        vector.store_slice(&mut self.values[start..start + LANES]);
+        vector.store_slice(&mut self.values[start..start + V::LEN]);
     }
 
     /// The vectors that start at each of `K` neighbouring values.
     #[inline(always)]
-    fn window<S: Simd, const K: usize>(&self, simd: S, start: usize) -> [f32x8<S>; K] {
-        let values = &self.values[start..start + LANES + K - 1];
-        let mut window = [f32x8::splat(simd, 0.0); K];
+    fn window<S: Simd, V: SimdFloat<S, Element = f32>, const K: usize>(
+        &self,
+        simd: S,
+        start: usize,
+    ) -> [V; K] {
+        let values = &self.values[start..start + V::LEN + K - 1];
+        let mut window = [V::splat(simd, 0.0); K];
         for kx in 0..K {
-            window[kx] = f32x8::from_slice(simd, &values[kx..kx + LANES]);
+            window[kx] = V::from_slice(simd, &values[kx..kx + V::LEN]);
         }
         window
     }
