@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use emath::{Pos2, Rect, vec2};
+
 use super::cases;
 use crate::compute::algorithms::teaching::PRESETS;
 use crate::compute::algorithms::{Registry, Selection};
@@ -11,6 +13,8 @@ use crate::compute::plan::{Plan, Role};
 use crate::compute::problem::Problem;
 use crate::compute::reference::{self, Exact};
 use crate::compute::tensor::{Noise, Pair};
+use crate::show::chart::drawing::DARK;
+use crate::show::chart::worked::{Placed, Sheet, Slides};
 
 fn worked(problem: &str, selection: &str) -> (Plan, WorkedExample) {
     let (problem, device) = (problem.parse::<Problem>().unwrap(), examples::cpu());
@@ -59,6 +63,46 @@ fn every_example_gives_the_reference_and_shows_each_cell_as_it_fills_it_in() {
     }
     let lacking = Registry::built_in().iter().map(|it| &*it.name).filter(|name| !names.contains(*name));
     assert_eq!(BTreeSet::from_iter(lacking), BTreeSet::from(["cudnn", "dwt"]));
+}
+
+#[test]
+fn any_example_is_laid_out_without_overlap_and_cut_to_the_cells_in_use() {
+    let presets = PRESETS.iter().map(|preset| (preset.problem(), preset.selection())).collect();
+    let (device, mut cut) = (examples::h100(), 0);
+    for (problem, selection) in
+        [presets, cases::seeded(15), cases::seeded_dense(40), cases::seeded_phases(25)].concat()
+    {
+        let plan = selection.plan(&problem, &device).unwrap();
+        let Ok(sheet) = Sheet::of((&problem, &selection, &plan), &device, &[]) else {
+            assert!(problem.miniature().is_err(), "{problem}, {selection}");
+            continue;
+        };
+        let slides = Slides(vec![sheet]);
+        for (step, room) in [
+            (0, vec2(0.0, 0.0)),
+            (slides.step_count() / 2, vec2(900.0, 500.0)),
+            (usize::MAX, vec2(390.0, 230.0)),
+        ] {
+            let slide = slides.slide(step, room);
+            let (column, whole) =
+                (&slide.columns[0], Rect::from_min_size(Pos2::ZERO, slide.size).expand(1.0));
+            for (index, placed) in column.matrices.iter().enumerate() {
+                let is_apart = column.matrices[..index]
+                    .iter()
+                    .all(|other| !other.rect.intersects(placed.rect.shrink(1.0)));
+                assert!(is_apart && whole.contains_rect(placed.rect), "{problem}, {selection}");
+                cut += usize::from(placed.positions().count() < placed.matrix.size.area());
+            }
+            let pointed = slide.cell_at(column.matrices.last().unwrap().rect.center());
+            let drawing = slide.draw(Some(pointed.unwrap()), &DARK);
+            assert!(drawing.spots.iter().any(|spot| spot.name.contains("] ")), "{problem}, {selection}");
+            if let &[cell] = column.sheet.example.written_by(column.stage) {
+                let shows = |placed: &Placed| placed.positions().any(|at| placed.matrix.at(at) == cell);
+                assert!(column.matrices.iter().any(shows), "{problem}, {selection}");
+            }
+        }
+    }
+    assert!(cut > 10);
 }
 
 #[test]

@@ -18,7 +18,7 @@ const ROW_GAP: f32 = 8.0;
 const SIGN_MARGIN: f32 = 7.0;
 const CELL_HEIGHTS: Range<u8> = 16..64;
 /// A larger matrix is cut to the part around the cells in use.
-const MOST_SHOWN: Pair = Pair { y: 12, x: 18 };
+const MOST_SHOWN: Pair = Pair { y: 13, x: 18 };
 
 /// What the room for a matrix follows from.
 pub struct Extent {

@@ -8,9 +8,10 @@ use crate::show::ui::view::{About, View};
 use crate::show::ui::{Command, views};
 
 /// A module may import only those before it.
-const ORDER: [&str; 20] = [
-    "background", "theme", "widgets", "canvas", "plot", "table", "side_panels", "state", "command", "files",
-    "controller", "view", "panels", "tabs", "search", "device_menu", "menus", "bars", "views", "app",
+const ORDER: [&str; 21] = [
+    "background", "theme", "widgets", "presentation", "canvas", "plot", "table", "side_panels", "state",
+    "command", "files", "controller", "view", "panels", "tabs", "search", "device_menu", "menus", "bars",
+    "views", "app",
 ];
 /// Views and panels act only through commands.
 const FORBIDDEN_TO_VIEWS: [&str; 3] = ["files", "controller", "tabs"];

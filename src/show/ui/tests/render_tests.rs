@@ -78,6 +78,12 @@ fn every_view_is_drawn_clearly_in_both_themes_and_sizes() {
         set_problem(&mut window, "convt 128x128x16x16 out=64 k=4 stride=2 pad=1 layout=nhwc");
         click_all(&mut window, &["Select split-knit", "Whole"]);
         look_at(&mut window, "phases", true);
+        set_problem(&mut window, "conv 8x3x224x224 out=64 k=7 stride=2 pad=3");
+        click_all(&mut window, &["Select im2col", "By hand", "»", "»", "Next"]);
+        look_at(&mut window, "cut", true);
+        set_problem(&mut window, "wtconv 64x96x56x56 levels=5");
+        click_all(&mut window, &["Select wt-reference", "By hand", "»", "»", "Next"]);
+        look_at(&mut window, "miniature", true);
 
         set_problem(&mut window, "conv 1x256x56x56 out=256 k=3 pad=1 layout=nhwc");
         click_all(&mut window, &["Sweep", "Second field", "layout"]);
@@ -273,8 +279,10 @@ fn the_manuals_pictures_are_drawn_from_the_recording() {
     click_all(&mut window, &["»", "»", "»", "Next"]);
     look_at(&mut window, "manual-by-hand", true);
     if let Some(folder) = std::env::var_os("CONVSCOPE_SCREENSHOTS") {
+        let path = Path::new(&folder).join("manual-winograd.gif");
+        _ = std::fs::remove_file(&path);
         click_all(&mut window, &["Examples", "Winograd F(2×2, 3×3)", "Export", "An animation…"]);
-        enter_path(&mut window, &Path::new(&folder).join("manual-winograd.gif"));
+        enter_path(&mut window, &path);
     }
 }
 

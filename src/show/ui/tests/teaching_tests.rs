@@ -280,3 +280,13 @@ fn zoomed_planes_are_cut_at_whole_pixels_and_have_no_negative_zero() {
         assert!(pixels.x < 40.0 && all.iter().all(|(value, _)| *value != 0.0 || value.is_sign_positive()));
     }
 }
+
+#[test]
+fn the_traffic_of_a_preset_is_exported_in_bytes_and_only_for_the_lanes_that_are_shown() {
+    let (mut window, folder) = (open_on("Direct"), tempfile::tempdir().unwrap());
+    click_all(&mut window, &["Traffic", "Run im2col", "File", "Export the chart…"]);
+    enter_path(&mut window, &folder.path().join("traffic.svg"));
+    let chart = std::fs::read_to_string(folder.path().join("traffic.svg")).unwrap();
+    // `direct` reads 25 pixels and 9 taps, and writes 9 outputs.
+    assert!(chart.contains("172 B") && chart.contains(">im2win<") && !chart.contains(">im2col<"));
+}

@@ -70,7 +70,11 @@ impl ByHand {
                 &format!("{cause}\nChoose one of the examples above."),
             ),
             Some(Ok(slides)) => {
-                let slide = slides.slide(tiles.step, ui.available_size().floor());
+                let (room, bar) = (ui.available_size().floor(), ui.spacing().scroll.allocated_width());
+                let mut slide = slides.slide(tiles.step, room);
+                if (slide.size - room).max_elem() > 0.5 {
+                    slide = slides.slide(tiles.step, room - Vec2::splat(bar));
+                }
                 let scrolls = [slide.size.x > ui.available_width(), slide.size.y > ui.available_height()];
                 ScrollArea::new(scrolls).auto_shrink(false).show(ui, |ui| self.slide(ui, &slide, commands));
             }
