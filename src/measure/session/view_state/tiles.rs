@@ -38,10 +38,15 @@ pub struct TypedValue {
 }
 
 impl TilesState {
-    /// As it applies to this problem. Planes of another size start afresh.
+    /// As it applies to this problem. Planes of another size start afresh, and so does a zoom that is no number.
     pub fn on(&self, problem: &Problem) -> Self {
         match [problem.input.h, problem.input.w] {
-            plane if plane == self.plane => self.clone(),
+            plane
+                if plane == self.plane
+                    && !matches!(self.zoom, Some(TilesZoom::Planes(scale)) if scale.is_nan()) =>
+            {
+                self.clone()
+            }
             plane => Self { plane, zoom: None, step: 0, pixel: None, ..self.clone() },
         }
     }

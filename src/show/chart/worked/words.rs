@@ -11,7 +11,7 @@ use crate::units;
 fn whole(value: f64, factor: f64) -> Option<f64> {
     // Adding zero turns a negative zero into a plain one.
     Some((value * factor).round() + 0.0)
-        .filter(|whole| (value * factor - whole).abs() < 1e-5 && value.abs() < 1e9)
+        .filter(|whole| (value - whole / factor).abs() < 1e-8 && value.abs() < 1e9)
 }
 
 fn exactly(value: f64) -> Option<String> {
@@ -131,6 +131,6 @@ mod tests {
     fn numbers_are_written_as_by_hand() {
         let values = [-0.0, -1e-12, 0.5000000000000001, -3.0, 2.25, -1.0 / 6.0, 0.482962, 1e300, f64::NAN];
         assert_eq!(values.map(number), ["0", "0", "0.5", "−3", "2.25", "−0.167", "0.483", "1.00e300", "NaN"]);
-        assert_eq!([-1.0 / 6.0, 0.25, 0.482962].map(fraction), ["−1/6", "0.25", "0.483"]);
+        assert_eq!([-1.0 / 6.0, 0.25, 0.482962, 1e-7].map(fraction), ["−1/6", "0.25", "0.483", "1.00e−7"]);
     }
 }

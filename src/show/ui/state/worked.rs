@@ -38,7 +38,14 @@ impl State {
             own: self.shared_plan(self.focus)?.clone(),
             beside: self.other_examples().find(is_beside).cloned(),
             device: self.device()?.clone(),
-            typed: self.view_state.typed_values.clone(),
+            // A file may hold any number, and a key that is not equal to itself would be worked for ever.
+            typed: self
+                .view_state
+                .typed_values
+                .iter()
+                .filter(|typed| !typed.value.is_nan())
+                .cloned()
+                .collect(),
         })
     }
 

@@ -6,6 +6,7 @@ use crate::compute::algorithms::teaching::{PRESETS, Preset};
 use crate::compute::problem::Problem;
 use crate::compute::reference::{self, Exact};
 use crate::compute::tensor::Pair;
+use crate::measure::session::view_state::{TilesState, TilesZoom, TypedValue};
 
 fn open_on(preset: &str) -> Window {
     let mut window = open_small();
@@ -234,6 +235,25 @@ fn a_typed_number_is_checked_undone_and_saved_with_the_step_and_the_zoom() {
     assert_eq!((step(&window)[0], middle_input(&window).0), (3, -3.5));
     click_all(&mut window, &["Reset"]);
     assert_eq!(middle_input(&window).0, old);
+}
+
+#[test]
+fn a_state_that_only_a_file_could_give_is_shown_and_leaves_the_window_idle() {
+    let mut window = open_on("Direct");
+    let state = &mut window.state_mut().state;
+    let typed = |(index, value)| TypedValue { problem: state.problem, operand: "input".into(), index, value };
+    state.view_state.typed_values = [(0, f64::NAN), (1, f64::INFINITY), (usize::MAX, 1.0)].map(typed).into();
+    for (zoom, shown) in [(f32::NAN, "Step "), (-1.0, "Plane input"), (f32::INFINITY, "Plane input")] {
+        let state = &mut window.state_mut().state;
+        let mut tiles = TilesState::default().on(&state.problem);
+        (tiles.zoom, tiles.step, tiles.pixel) =
+            (Some(TilesZoom::Planes(zoom)), usize::MAX, Some([usize::MAX; 2]));
+        state.view_state.tiles = tiles;
+        settle(&mut window);
+        // This fails if the window keeps asking for frames.
+        window.run();
+        window.get_by_label_contains(shown);
+    }
 }
 
 #[test]
