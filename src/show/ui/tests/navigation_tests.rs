@@ -58,6 +58,20 @@ fn a_drag_and_a_removal_are_undone_and_an_export_has_just_the_shown_points() {
     assert!(all.iter().all(|name| !name.contains("wt-reference")));
     assert_eq!(exported_points(&mut window, &folder.path().join("all.svg")), all);
 
+    window.key_press_modifiers(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
+    settle(&mut window);
+    assert_eq!(state_of(&window), (dragged, 1));
+}
+
+/// On the recording, since where a measured point lies depends on how busy the machine is.
+#[test]
+fn an_export_follows_the_zoom_and_the_legend() {
+    let (mut window, folder) = (open_small(), tempfile::tempdir().unwrap());
+    click_all(&mut window, &["Show recorded H100 runs", "Run wt-reference"]);
+    set_problem(&mut window, "wtconv 64x96x56x56 levels=5");
+    let all = points_on_screen(&window);
+    assert!(all.contains("wt-fused, measured"));
+
     let centre = point(&window, "wt-onepass, measured");
     drag(&mut window, PointerButton::Secondary, centre - vec2(30.0, 30.0), vec2(60.0, 60.0), 12);
     let zoomed = points_on_screen(&window);
@@ -72,10 +86,6 @@ fn a_drag_and_a_removal_are_undone_and_an_export_has_just_the_shown_points() {
     assert!(
         without == points_on_screen(&window) && without.iter().all(|name| name.starts_with("wt-onepass"))
     );
-
-    window.key_press_modifiers(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
-    settle(&mut window);
-    assert_eq!(state_of(&window), (dragged, 1));
 }
 
 #[test]
