@@ -170,15 +170,17 @@ fn an_interrupted_run_keeps_what_it_has_and_is_resumed() {
 fn a_run_killed_at_any_moment_leaves_a_file_that_opens_or_none() {
     let (place, batches) = (Place::new(), Vec::from_iter((1..400).map(|batch| batch.to_string())).join(","));
     let (path, mut counts) = (place.0.path().join("mine.ron"), std::collections::HashSet::new());
+    let saved_runs = || place.json(&["show", "mine.ron"]).len();
     for moment in 0..50_u64 {
         let _ = std::fs::remove_file(&path);
         let mut child =
             start(&place, &[&["wtconv 1x1x4x4", "--batch", &batches, "--save", "mine.ron"], &QUICK]);
-        // Most moments count from the first save, however slow this machine is.
+        // Most moments count from the first save, however slow this machine is, and the last from a later one.
         wait_for(|| (moment < 5 || path.exists()).then_some(()));
+        wait_for(|| (moment < 49 || counts.iter().min() < Some(&saved_runs())).then_some(()));
         std::thread::sleep(Duration::from_micros(moment.wrapping_mul(0x9e37_79b9_7f4a_7c15) % 150_000));
         child.kill().and_then(|()| child.wait()).unwrap();
-        counts.extend(path.exists().then(|| place.json(&["show", "mine.ron"]).len()));
+        counts.extend(path.exists().then(saved_runs));
     }
     assert!(counts.len() > 1);
     finish(start(&place, &[&["wtconv 1x1x4x4", "--save", "mine.ron", "--resume"], &QUICK]));
@@ -315,12 +317,13 @@ fn a_dropped_link_is_tried_again_and_a_lost_workers_jobs_go_to_another() {
 #[test]
 fn workers_share_a_suite_and_each_problem_stays_on_one_device() {
     let place = Place::new();
-    // Each waits for the other, so that both are there from about the same time.
+    // Each holds back its first job until the other has one too, so that the quicker cannot take them all.
     let worker = |own: u32, other: u32| {
-        let text = format!(
-            "export RAYON_NUM_THREADS={own}; for time in 1 2 3; do '{PROGRAM}' doctor >&2; done; touch {own}; until [ -e {other} ]; do sleep 0.01; done; exec WORKER"
+        let requests = format!(
+            r#"for request in hello open; do read -r line; printf '%s\n' "$line"; done
+            read -r job; touch {own}; until [ -e {other} ]; do sleep 0.01; done; printf '%s\n' "$job"; cat"#
         );
-        script(&place, &format!("with-{own}"), &text)
+        script(&place, &format!("with-{own}"), &format!("({requests}) | RAYON_NUM_THREADS={own} WORKER"))
     };
     let batches = Vec::from_iter((1..=30).map(|batch| batch.to_string())).join(",");
     let (code, rows, _) = finish(start(

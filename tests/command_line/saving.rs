@@ -20,6 +20,12 @@ fn saved(place: &Place) -> Vec<Value> {
     place.json(&["show", "a.ron"])
 }
 
+/// Each run as the file holds it. Its row would not do: that follows the highest ceilings of all the runs.
+fn stored_runs(place: &Place) -> Vec<String> {
+    let text = String::from_utf8(place.read("a.ron")).unwrap();
+    text.lines().filter(|line| line.contains("status:")).map(str::to_owned).collect()
+}
+
 /// A place whose a.ron has one run, and the text of that file.
 fn with_one_run() -> (Place, String) {
     let place = Place::new();
@@ -68,9 +74,9 @@ fn a_file_with_more_than_is_measured_again_is_replaced_only_on_request() {
 #[test]
 fn the_same_command_replaces_its_own_runs() {
     let (place, _) = with_one_run();
-    let (before, after) = (saved(&place), place.json(&arguments(&[OTHER, SMALL])));
-    assert_eq!((after.len(), &after), (2, &saved(&place)));
-    assert_ne!(before[0], after[1]);
+    let (before, rows) = (stored_runs(&place), place.json(&arguments(&[OTHER, SMALL])));
+    assert_eq!((rows.len(), &rows), (2, &saved(&place)));
+    assert!(!stored_runs(&place).contains(&before[0]));
 }
 
 #[test]
@@ -90,12 +96,12 @@ fn a_command_that_measures_nothing_leaves_the_file_as_it_was() {
 fn a_run_that_does_not_fit_in_memory_leaves_the_saved_one() {
     let ((place, session), huge) = (with_one_run(), "wtconv 4096x4096x512x512");
     place.write("a.ron", session.replace(SMALL, huge));
-    let before = saved(&place);
+    let before = stored_runs(&place);
     let failed = save(&place, &[huge, OTHER]);
     assert!(failed.output.contains("of memory"));
     assert_says(failed, 1, "keeps the earlier ones");
-    let after = saved(&place);
-    assert_eq!((after.len(), &after[0], &after[1]["problem"]), (2, &before[0], &OTHER.into()));
+    let after = stored_runs(&place);
+    assert_eq!((after.len(), &after[0], &saved(&place)[1]["problem"]), (2, &before[0], &OTHER.into()));
 }
 
 #[test]
