@@ -22,14 +22,10 @@ fn saved() -> Place {
     place
 }
 
-fn text(place: &Place, name: &str) -> String {
-    String::from_utf8(place.read(name)).unwrap()
-}
-
 #[test]
 fn diff_calls_each_change_and_fails_past_a_threshold() {
     let place = saved();
-    let old = text(&place, "old.ron");
+    let old = place.text("old.ron");
     // The first four runs get these times, within a thousandth.
     let with_times = |times: [f64; 4]| {
         let pieces =
@@ -57,19 +53,19 @@ fn diff_calls_each_change_and_fails_past_a_threshold() {
 
     // Of an algorithm that was measured twice, the later run counts.
     let first_run = |text: &str| text.lines().find(|line| line.contains("samples_us")).unwrap().to_owned();
-    let (new, earlier) = (text(&place, "new.ron"), first_run(&text(&place, "old.ron")));
+    let (new, earlier) = (place.text("new.ron"), first_run(&place.text("old.ron")));
     place.write("twice.ron", new.replacen(&first_run(&new), &(earlier + &first_run(&new)), 1));
     assert_eq!(code("twice.ron", "5"), Some(1));
 
-    place.write("broken.ron", text(&place, "old.ron").replacen("status:Ok", "status:Wrong(\"by far\")", 1));
-    place.write("other.ron", text(&place, "old.ron").replace("1x2x", "7x2x").replace("2x2x", "8x2x"));
+    place.write("broken.ron", place.text("old.ron").replacen("status:Ok", "status:Wrong(\"by far\")", 1));
+    place.write("other.ron", place.text("old.ron").replace("1x2x", "7x2x").replace("2x2x", "8x2x"));
     assert_eq!([code("broken.ron", "50"), code("other.ron", "50")], [Some(1), Some(1)]);
 }
 
 #[test]
 fn each_chart_and_table_is_exported_and_names_stay_text() {
     let place = saved();
-    let session = text(&place, "old.ron").replace("notes:\"\"", &format!("notes:{NASTY:?}"));
+    let session = place.text("old.ron").replace("notes:\"\"", &format!("notes:{NASTY:?}"));
     place.write("old.ron", session.replace("algorithm:\"wt-fused\"", &format!("algorithm:{NASTY:?}")));
     let export =
         |more: &[&str]| outcome(&mut place.command(&[&["export", "old.ron", "--out"], more].concat()));
@@ -79,7 +75,7 @@ fn each_chart_and_table_is_exported_and_names_stay_text() {
             [Some(0); 2]
         );
         let (svg, png) =
-            (text(&place, "chart.svg"), image::load_from_memory(&place.read("chart.png")).unwrap().to_rgb8());
+            (place.text("chart.svg"), image::load_from_memory(&place.read("chart.png")).unwrap().to_rgb8());
         assert!(svg.contains("=1+1&lt;script&gt;&amp;&quot;|") && !svg.contains("<script"), "{chart}");
         let inked = |rows: std::ops::Range<u32>| {
             png.enumerate_pixels().filter(|(_, y, pixel)| rows.contains(y) && pixel[2] < 128).count()
@@ -91,7 +87,7 @@ fn each_chart_and_table_is_exported_and_names_stay_text() {
             .iter()
             .all(|name| export(&[name]).code == Some(0))
     );
-    let report = text(&place, "report.html");
+    let report = place.text("report.html");
     assert!(
         report.contains("<p>=1+1&lt;script&gt;")
             && !report.contains("<script")
@@ -99,8 +95,8 @@ fn each_chart_and_table_is_exported_and_names_stay_text() {
             && report.contains("net, batch 2")
     );
     assert!(
-        text(&place, "runs.csv").contains("\"'=1+1<script>")
-            && text(&place, "runs.md").contains(r#"| =1+1\<script\>\&"\| |"#)
+        place.text("runs.csv").contains("\"'=1+1<script>")
+            && place.text("runs.md").contains(r#"| =1+1\<script\>\&"\| |"#)
     );
     assert_eq!(
         serde_json::from_slice::<Vec<serde_json::Value>>(&place.read("runs.json")).unwrap(),

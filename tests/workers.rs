@@ -192,7 +192,7 @@ fn old_runs_outlive_an_interruption() {
     let (place, saving) = (Place::new(), ["--save", "mine.ron"]);
     let quick = ["wtconv 1x1x8x8", "wtconv 1x2x8x8", "--algo", "wt-reference"];
     finish(start(&place, &[&quick, &QUICK, &saving]));
-    let session = String::from_utf8(place.read("mine.ron")).unwrap();
+    let session = place.text("mine.ron");
     place.write("mine.ron", session.replace(quick[1], SLOW[0]));
     let before = place.json(&["show", "mine.ron"]);
 
@@ -237,7 +237,7 @@ fn a_kernel_that_crashes_is_recorded_but_not_its_workers_standard_error() {
     let (code, rows, messages) = run(&["--worker", &failing_worker(&place, crash)]);
     assert!(code == Some(1) && messages.contains("hunter2"), "{messages}");
     assert!(rows[0]["reason"].as_str().unwrap().contains("SIGSEGV"));
-    assert!(!String::from_utf8(place.read("new.ron")).unwrap().contains("hunter2"));
+    assert!(!place.text("new.ron").contains("hunter2"));
     assert_eq!(place.json(&["diff", "old.ron", "new.ron"])[0]["verdict"], "broken");
 }
 
@@ -395,7 +395,7 @@ fn gpu_tests_a_kernel_that_faults_hangs_is_wrong_or_does_not_compile_fails_its_o
     let place = Place::new();
     include_dir::include_dir!("$CARGO_MANIFEST_DIR/cuda").extract(place.0.path()).unwrap();
     // Only wt-reference uses this kernel.
-    let source = String::from_utf8(place.read("staged/concatenate.cu")).unwrap();
+    let source = place.text("staged/concatenate.cu");
     let body = source.find("KERNEL").map(|start| start + source[start..].find("{\n").unwrap() + 1).unwrap();
     for (code, cause) in [
         ("*(volatile int*)8 = 1;", "the GPU reported"),

@@ -62,7 +62,7 @@ fn written_kernels_are_taken_and_never_overwritten_and_another_versions_are_refu
     assert_eq!(place.run(&["kernels", "my cuda"]).code, Some(0));
     assert_eq!(run().code, Some(0));
 
-    let prelude = String::from_utf8(place.read("my cuda/prelude.cuh")).unwrap();
+    let prelude = place.text("my cuda/prelude.cuh");
     let older = prelude.replace(env!("CARGO_PKG_VERSION"), "0.0.1");
     place.write("my cuda/prelude.cuh", &older);
     let refused = run();

@@ -20,17 +20,16 @@ fn saved(place: &Place) -> Vec<Value> {
     place.json(&["show", "a.ron"])
 }
 
-/// Each run as the file holds it. Its row would not do: that follows the highest ceilings of all the runs.
+/// Each run's line in a.ron. A row of `show` can change when a later run measures a higher peak bandwidth.
 fn stored_runs(place: &Place) -> Vec<String> {
-    let text = String::from_utf8(place.read("a.ron")).unwrap();
-    text.lines().filter(|line| line.contains("status:")).map(str::to_owned).collect()
+    place.text("a.ron").lines().filter(|line| line.contains("status:")).map(str::to_owned).collect()
 }
 
 /// A place whose a.ron has one run, and the text of that file.
 fn with_one_run() -> (Place, String) {
     let place = Place::new();
     assert_eq!(save(&place, &[SMALL]).code, Some(0));
-    let text = String::from_utf8(place.read("a.ron")).unwrap();
+    let text = place.text("a.ron");
     (place, text)
 }
 
@@ -180,7 +179,7 @@ fn the_folders_of_suites_reach_no_session() {
         place.0.path().join(folder).join("net.txt").display().to_string()
     });
     assert_eq!(save(&place, &["--suite", &suites[0], "--suite", &suites[1]]).code, Some(0));
-    let session = String::from_utf8(place.read("a.ron")).unwrap();
+    let session = place.text("a.ron");
     assert!(
         session.contains("name:\"two")
             && !session.contains(place.0.path().file_name().unwrap().to_str().unwrap())

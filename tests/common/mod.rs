@@ -44,6 +44,10 @@ impl Place {
     pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.0.path().join(name)).unwrap()
     }
+
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
 }
 
 pub fn outcome(command: &mut Command) -> Outcome {
