@@ -9,6 +9,11 @@
 #define INLINE __forceinline__
 #define UNROLL _Pragma("unroll")
 
+// Does nothing but in the build behind a timeline: see measure/trace.cuh.
+#ifndef TRACE_WORK_TILE
+#define TRACE_WORK_TILE(position, first_thread)
+#endif
+
 // An element offset into a whole tensor, which may hold more than 2^31 values.
 using Offset = long long;
 

@@ -1,6 +1,6 @@
 // A warp's MMA on tensor cores, with the interface of `SimtMma`. A K slice is the 32 bytes of K that one
-// instruction takes. A always goes through registers, where each lane brings its own address, so its rows may
-// lie anywhere and overlap, as the windows of a convolution do.
+// instruction takes. As a rule A goes through registers, where each lane brings its own address, so its rows
+// may lie anywhere and overlap, as the windows of a convolution do.
 #pragma once
 #include "gemm/shared_layout.cuh"
 #include <ptx/mma.cuh>
@@ -135,16 +135,13 @@ template <class T, class Tile> struct WarpMma : Fragments<T, Tile> {
     INLINE void wait() {}
 };
 
-// By wgmma, on sm_90a, with A in registers and B in shared memory. When `accumulate` returns, its last
+// By wgmma, on sm_90a, with B in shared memory. When either way of accumulating returns, its last
 // commit group is still running, and every earlier one has finished.
 template <class T, class Tile> struct WarpgroupMma : Fragments<T, Tile> {
     using Base = Fragments<T, Tile>;
 
     template <class AtA> INLINE void accumulate(AtA a_at, const char* b_tile, int warp_n) {
-        // A column that begins a panel is as far into an N-major tile as into a K-major one.
-        constexpr int COLUMN_BYTES = Tile::BLOCK_K * sizeof(T);
-        constexpr int LEADING_BYTES = Tile::IS_B_N_MAJOR ? Base::B_PANEL_BYTES : 16;
-        const auto b = smem_descriptor<Base::B_ROW_BYTES, LEADING_BYTES>(b_tile + warp_n * COLUMN_BYTES);
+        const Descriptor b = b_descriptor(b_tile, warp_n);
         UNROLL for (int first = 0; first < Base::SLICES; first += PER_COMMIT) {
             // A group that takes the same set of registers as the one before must wait for that to finish.
             constexpr int GROUPS = ceil_div(Base::SLICES, PER_COMMIT);
@@ -159,16 +156,21 @@ template <class T, class Tile> struct WarpgroupMma : Fragments<T, Tile> {
                 Base::load_a(words, a_at, m, slice * Base::SLICE_BYTES);
             });
             wgmma_fence();
-            for_each_fragment([&](int slice, int m, auto& words) {
-                UNROLL for (int n = 0; n < Tile::WARP_N; n += N) {
-                    const int offset = slice * Base::B_SLICE_STRIDE + n * COLUMN_BYTES;
-                    wgmma_mma_async<T, N, Tile::IS_B_N_MAJOR>(this->accumulators[m] + n / 2, words,
-                                                              b + offset / 16);
-                }
-            });
+            for_each_fragment([&](int slice, int m, auto& words) { multiply(slice, m, words, b); });
             wgmma_commit_group();
             wgmma_wait_group<1>();
         }
+    }
+
+    // For an A whose rows lie one after another, swizzled as B's are. wgmma reads it where it is, so no warp waits
+    // for its fragments. `a_rows` is the first of the warpgroup's 64.
+    INLINE void accumulate_in_place(const char* a_rows, const char* b_tile, int warp_n) {
+        const Descriptor a = smem_descriptor<K_BYTES>(a_rows), b = b_descriptor(b_tile, warp_n);
+        wgmma_fence();
+        UNROLL for (int slice = 0; slice < Base::SLICES; slice++)
+            multiply(slice, 0, a + slice * Base::SLICE_BYTES / 16, b);
+        wgmma_commit_group();
+        wgmma_wait_group<1>();
     }
 
     // Waits until the accumulators can be read, and B's tile overwritten.
@@ -184,5 +186,19 @@ template <class T, class Tile> struct WarpgroupMma : Fragments<T, Tile> {
     static constexpr int PER_COMMIT = Tile::SLICES_PER_COMMIT, SETS = Tile::A_REGISTER_SETS;
     // The compiler refuses a wider instruction in a block of 512 threads.
     static constexpr int N = Tile::WARP_N > 192 ? Tile::WARP_N / 2 : Tile::WARP_N;
+    static constexpr int K_BYTES = Tile::BLOCK_K * sizeof(T);
     unsigned a[SETS * PER_COMMIT][Base::MMAS_M][4];
+
+    // A column that begins a panel is as far into an N-major tile as into a K-major one.
+    static INLINE Descriptor b_descriptor(const char* b_tile, int warp_n) {
+        constexpr int LEADING_BYTES = Tile::IS_B_N_MAJOR ? Base::B_PANEL_BYTES : 16;
+        return smem_descriptor<Base::B_ROW_BYTES, LEADING_BYTES>(b_tile + warp_n * K_BYTES);
+    }
+
+    template <class A> INLINE void multiply(int slice, int m, const A& a, Descriptor b) {
+        UNROLL for (int n = 0; n < Tile::WARP_N; n += N) {
+            const int offset = slice * Base::B_SLICE_STRIDE + n * K_BYTES;
+            wgmma_mma_async<T, N, Tile::IS_B_N_MAJOR>(this->accumulators[m] + n / 2, a, b + offset / 16);
+        }
+    }
 };

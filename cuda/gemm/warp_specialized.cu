@@ -10,6 +10,7 @@
 //
 // The plan supplies the constants at the head of work_tile.cuh, and:
 //   IS_A_BY_TMA      whether the TMA loads A
+//   IS_A_IN_PLACE    whether each patch is one plain tile, which wgmma reads without registers
 //   WORK_TILES       how many there are in the whole grid
 // A view that the TMA loads also has BOX_ORDER, the array's dimension for each of the tensor map's, and
 // BOX_BYTES, the size of one box.
@@ -28,6 +29,7 @@ struct Arguments {
 constexpr int PRODUCER_WARPS = 4, THREADS = (PRODUCER_WARPS + WARPS) * WARP;
 constexpr int B_THREAD = 3 * WARP, A_THREADS = IS_A_BY_TMA ? 1 : B_THREAD;
 static_assert(Tile::IS_WGMMA && WARPS % 4 == 0 && WARPS <= 12, "one to three consumer warpgroups");
+static_assert(!IS_A_IN_PLACE || (IS_A_BY_TMA && Tile::WARP_M == 16), "a warpgroup's rows are consecutive");
 static_assert(B_STAGES >= 2, "a stage of B is released only during the next K iteration");
 static_assert(A_STAGE_BYTES % 1024 == 0 && B_STAGE_BYTES % 1024 == 0, "a stage begins a swizzle pattern");
 
@@ -97,8 +99,10 @@ using PipelineB = Pipeline<ViewB, B_STAGES, B_STAGE_BYTES>;
 // The persistent tile scheduler: a block takes every gridDim.x-th work tile.
 template <class Visit> INLINE void for_each_work_tile(int warp, Visit visit) {
 #pragma unroll 1
-    for (unsigned position = blockIdx.x; position < WORK_TILES; position += gridDim.x)
+    for (unsigned position = blockIdx.x; position < WORK_TILES; position += gridDim.x) {
+        TRACE_WORK_TILE(position, PRODUCER_WARPS * WARP);
         visit(WorkTile::at(position, warp));
+    }
 }
 
 template <class Visit> INLINE void for_each_iteration(Visit visit) {
@@ -160,16 +164,22 @@ INLINE void consumer(const Arguments& arguments, PipelineA a, PipelineB b, float
             const auto a_row = [&](int i, int byte) {
                 return a.tile() + offset_in_patch(starts[i] + iteration.tap_offset, byte);
             };
-            mma.accumulate(a_row, b.tile(), work.warp_n);
-            // wgmma is still reading this stage of B, but is done with the one before. A is in registers.
+            // A box with fewer rows than the tile is read past its end, for rows of C that are not stored.
+            if constexpr (IS_A_IN_PLACE)
+                mma.accumulate_in_place(a.tile() + work.warp_m / 64 * 64 * A_PITCH, b.tile(), work.warp_n);
+            else
+                mma.accumulate(a_row, b.tile(), work.warp_n);
+            // wgmma is still reading this stage, but is done with the one before. An A in registers is free now.
             if (k > 0) b.consumer_release<1>();
+            if (k > 0 && IS_A_IN_PLACE) a.consumer_release<1>();
             b.advance();
             if (iteration.closes_patch) {
-                a.consumer_release<0>();
+                if (!IS_A_IN_PLACE) a.consumer_release<0>();
                 a.advance();
             }
         }
         mma.wait();
+        if (IS_A_IN_PLACE) a.consumer_release<1>();
         b.consumer_release<1>();
         work.add_bias(mma, arguments.bias);
         work.store<4>(mma, arguments.c, arguments.partials, staging);

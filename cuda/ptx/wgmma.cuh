@@ -30,29 +30,35 @@ template <int ROW_BYTES, int LEADING_BYTES = 16> INLINE Descriptor smem_descript
 #define NAMES_64 NAMES_48 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define NAMES_80 NAMES_64 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
 #define NAMES_96 NAMES_80 ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-#define WGMMA(N, COUNT, INPUTS, TYPES, TRANSPOSITION) \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n" #N TYPES " {" NAMES_##COUNT "}, " INPUTS \
-                 ", 1, 1, 1" TRANSPOSITION ";" \
-                 : D_##COUNT(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
+// `a` is four registers or a descriptor. A descriptor also needs a flag that says whether to transpose it.
+#define WGMMA(N, COUNT, A_REGISTERS, A_DESCRIPTOR, TYPES, A_FLAG, B_FLAG) { \
+    if constexpr (IS_SAME<A, Descriptor>) \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n" #N TYPES " {" NAMES_##COUNT "}, " A_DESCRIPTOR \
+                     ", 1, 1, 1" A_FLAG B_FLAG ";" : D_##COUNT(0) : "l"(a), "l"(b)); \
+    else \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n" #N TYPES " {" NAMES_##COUNT "}, " A_REGISTERS \
+                     ", 1, 1, 1" B_FLAG ";" \
+                     : D_##COUNT(0) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b)); }
 #define WGMMA_16_BITS(...) { \
-    if constexpr (IS_TRANSPOSED) WGMMA(__VA_ARGS__, ", 1"); else WGMMA(__VA_ARGS__, ", 0"); }
+    if constexpr (IS_TRANSPOSED) WGMMA(__VA_ARGS__, ", 0", ", 1") else WGMMA(__VA_ARGS__, ", 0", ", 0") }
 #define WGMMA_OF_TYPE(...) { \
     if constexpr (IS_SAME<T, Half>) WGMMA_16_BITS(__VA_ARGS__, "k16.f32.f16.f16") \
     if constexpr (IS_SAME<T, BFloat>) WGMMA_16_BITS(__VA_ARGS__, "k16.f32.bf16.bf16") \
-    if constexpr (IS_SAME<T, float>) WGMMA(__VA_ARGS__, "k8.f32.tf32.tf32", ""); }
+    if constexpr (IS_SAME<T, float>) WGMMA(__VA_ARGS__, "k8.f32.tf32.tf32", "", "") }
 
-// Issues d += a * b for 64 x N and 32 bytes of K. Each warp has 16 rows of `d` and `a`, held as for mma.sync.
-// `b` is the descriptor of a K-major tile or, if IS_TRANSPOSED, of an N-major one.
-template <class T, int N, bool IS_TRANSPOSED>
-INLINE void wgmma_mma_async(float* d, const unsigned (&a)[4], Descriptor b) {
-    if constexpr (N == 16) WGMMA_OF_TYPE(16, 8, "{%8, %9, %10, %11}, %12")
-    else if constexpr (N == 32) WGMMA_OF_TYPE(32, 16, "{%16, %17, %18, %19}, %20")
-    else if constexpr (N == 48) WGMMA_OF_TYPE(48, 24, "{%24, %25, %26, %27}, %28")
-    else if constexpr (N == 64) WGMMA_OF_TYPE(64, 32, "{%32, %33, %34, %35}, %36")
-    else if constexpr (N == 96) WGMMA_OF_TYPE(96, 48, "{%48, %49, %50, %51}, %52")
-    else if constexpr (N == 128) WGMMA_OF_TYPE(128, 64, "{%64, %65, %66, %67}, %68")
-    else if constexpr (N == 160) WGMMA_OF_TYPE(160, 80, "{%80, %81, %82, %83}, %84")
-    else if constexpr (N == 192) WGMMA_OF_TYPE(192, 96, "{%96, %97, %98, %99}, %100")
+// Issues d += a * b for 64 x N and 32 bytes of K. Each warp has 16 rows of `d`, held as for mma.sync. `a` is
+// held so too, or is the descriptor of a K-major tile. `b` is the descriptor of a K-major tile or, if
+// IS_TRANSPOSED, of an N-major one.
+template <class T, int N, bool IS_TRANSPOSED, class A>
+INLINE void wgmma_mma_async(float* d, const A& a, Descriptor b) {
+    if constexpr (N == 16) WGMMA_OF_TYPE(16, 8, "{%8, %9, %10, %11}, %12", "%8, %9")
+    else if constexpr (N == 32) WGMMA_OF_TYPE(32, 16, "{%16, %17, %18, %19}, %20", "%16, %17")
+    else if constexpr (N == 48) WGMMA_OF_TYPE(48, 24, "{%24, %25, %26, %27}, %28", "%24, %25")
+    else if constexpr (N == 64) WGMMA_OF_TYPE(64, 32, "{%32, %33, %34, %35}, %36", "%32, %33")
+    else if constexpr (N == 96) WGMMA_OF_TYPE(96, 48, "{%48, %49, %50, %51}, %52", "%48, %49")
+    else if constexpr (N == 128) WGMMA_OF_TYPE(128, 64, "{%64, %65, %66, %67}, %68", "%64, %65")
+    else if constexpr (N == 160) WGMMA_OF_TYPE(160, 80, "{%80, %81, %82, %83}, %84", "%80, %81")
+    else if constexpr (N == 192) WGMMA_OF_TYPE(192, 96, "{%96, %97, %98, %99}, %100", "%96, %97")
     else static_assert(N < 0, "no instruction of this width is listed");
 }
 // clang-format on

@@ -139,7 +139,8 @@ template void mma_sync_m16n8<BFloat>(float*, const unsigned (&)[4], const unsign
 struct Wgmma {
     float* d;
     Slice rows[2];
-    Descriptor descriptor;
+    // That of A is zero if `rows` came from registers.
+    Descriptor a_descriptor, descriptor;
     int columns;
     bool is_transposed;
     void (Wgmma::*accumulate)() const;
@@ -157,7 +158,13 @@ struct Wgmma {
     }
 
     template <class T, unsigned ROW_BYTES> [[gnu::flatten]] void accumulate_as() const {
-        Slice column;
+        Slice column, rows[2] = {this->rows[0], this->rows[1]};
+        for (int i = 0; a_descriptor && i < 16; i++) {
+            const unsigned row = threadIdx.x / WARP % 4 * 16 + threadIdx.x % WARP / 4 + i / 8 * 8;
+            const unsigned row_bytes = a_descriptor >> 32, start = (a_descriptor & 0xffff) * 16;
+            const char* const word = swizzled(start + row * row_bytes + i % 8 * 4, row_bytes);
+            rows[i / 8].set<T>(i % 8, *reinterpret_cast<const unsigned*>(word));
+        }
         for (int pair = 0; pair < columns / 4; pair++) {
             for (int i = 0; i < 8; i++)
                 column.set<T>(i, word<ROW_BYTES>(pair / 2 * 8 + threadIdx.x % 4 * 2 + pair % 2, i));
@@ -169,19 +176,28 @@ struct Wgmma {
     void finish() const { (this->*accumulate)(); }
 };
 
-template <class T>
-void shim::start_wgmma(float* d, const unsigned (&a)[4], Descriptor b, int n, bool is_transposed) {
-    const Fragment* const lanes = all_gather(Fragment{{a[0], a[1], a[2], a[3]}});
-    Wgmma work{d, {Fragment::row<T>(lanes, 0), Fragment::row<T>(lanes, 1)}, b, n, is_transposed};
-    switch (b >> 32) {
+template <class T> static void start(Wgmma work) {
+    switch (work.descriptor >> 32) {
     case 32: work.accumulate = &Wgmma::accumulate_as<T, 32>; break;
     case 64: work.accumulate = &Wgmma::accumulate_as<T, 64>; break;
     case 128: work.accumulate = &Wgmma::accumulate_as<T, 128>; break;
-    default: fail("no swizzle has rows of this length");
+    default: shim::fail("no swizzle has rows of this length");
     }
     Pending<Wgmma>::mine().start(work);
 }
 
+template <class T>
+void shim::start_wgmma(float* d, const unsigned (&a)[4], Descriptor b, int n, bool is_transposed) {
+    const Fragment* const lanes = all_gather(Fragment{{a[0], a[1], a[2], a[3]}});
+    start<T>({d, {Fragment::row<T>(lanes, 0), Fragment::row<T>(lanes, 1)}, 0, b, n, is_transposed});
+}
+
+template <class T> void shim::start_wgmma(float* d, Descriptor a, Descriptor b, int n, bool is_transposed) {
+    start<T>({d, {}, a, b, n, is_transposed});
+}
+
+template void shim::start_wgmma<Half>(float*, Descriptor, Descriptor, int, bool);
+template void shim::start_wgmma<BFloat>(float*, Descriptor, Descriptor, int, bool);
 template void shim::start_wgmma<float>(float*, const unsigned (&)[4], Descriptor, int, bool);
 template void shim::start_wgmma<Half>(float*, const unsigned (&)[4], Descriptor, int, bool);
 template void shim::start_wgmma<BFloat>(float*, const unsigned (&)[4], Descriptor, int, bool);

@@ -11,11 +11,12 @@ template <int ROW_BYTES, int LEADING_BYTES = 16> INLINE Descriptor smem_descript
 namespace shim {
 template <class T>
 void start_wgmma(float* d, const unsigned (&a)[4], Descriptor b, int n, bool is_transposed);
+template <class T> void start_wgmma(float* d, Descriptor a, Descriptor b, int n, bool is_transposed);
 void wait_for_wgmmas(unsigned newest_groups);
 } // namespace shim
 
-template <class T, int N, bool IS_TRANSPOSED>
-INLINE void wgmma_mma_async(float* d, const unsigned (&a)[4], Descriptor b) {
+template <class T, int N, bool IS_TRANSPOSED, class A>
+INLINE void wgmma_mma_async(float* d, const A& a, Descriptor b) {
     shim::start_wgmma<T>(d, a, b, N, IS_TRANSPOSED);
 }
 

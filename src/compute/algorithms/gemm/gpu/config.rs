@@ -105,6 +105,16 @@ impl KernelConfig {
         (self.work_tiles() - self.whole_tiles) as u64 * tile as u64
     }
 
+    /// Whether each patch is one tile with rows as long as B's, which wgmma can read from shared memory itself.
+    /// TF32 still goes through registers, where it is rounded.
+    pub fn may_read_a_in_place(&self) -> bool {
+        let Partition { shape, patch, patch_pitch, is_m_major, is_sliding, .. } = self.partition;
+        (shape.mainloop, shape.warp_m, self.value_bytes) == (Mainloop::Tma, 16, 2)
+            && !(is_m_major || is_sliding)
+            && self.partition.patches_per_k_block == self.partition.iterations_per_k_block
+            && (patch[0] <= shape.block_m && patch_pitch == shape.block_k * self.value_bytes)
+    }
+
     pub fn threads(&self) -> usize {
         let producer_warps = if self.partition.shape.mainloop.is_warp_specialized() { 4 } else { 0 };
         (self.partition.shape.warps() + producer_warps) * WARP

@@ -47,6 +47,7 @@ pub fn launch(config: &KernelConfig, tiled: &TiledOperands, policy: GemmPolicy, 
     let (a_map, a) = (shape.mainloop == Mainloop::Tma).then(|| boxes(partition.a_panels(a))).unzip();
     constants.extend(constants!(
         IS_A_BY_TMA = a.is_some(),
+        IS_A_IN_PLACE = config.may_read_a_in_place() && has_rows_in_order(config, tiled),
         ViewA = a.unwrap_or_else(|| patches.constants()),
         ViewB = b,
         WORK_TILES = work_tiles,
@@ -57,7 +58,18 @@ pub fn launch(config: &KernelConfig, tiled: &TiledOperands, policy: GemmPolicy, 
     let blocks = if are_equal { work_tiles.div_ceil(waves) } else { work_tiles.min(gpu.multiprocessors) };
     let kernel = Kernel::new("gemm/warp_specialized.cu", "gemm_warp_specialized", constants);
     let tensor_maps = [b_map].into_iter().chain(a_map).collect();
-    Launch { tensor_maps, ..Launch::new(kernel, blocks, threads, shared_bytes) }
+    Launch { tensor_maps, work_tiles: Some(work_tiles), ..Launch::new(kernel, blocks, threads, shared_bytes) }
+}
+
+/// Whether row `i` of a block tile is row `i` of its patch.
+fn has_rows_in_order(config: &KernelConfig, tiled: &TiledOperands) -> bool {
+    let pitch = config.partition.patch_pitch / config.value_bytes;
+    tiled.schedule.iter().all(|iteration| iteration.offset == 0)
+        && tiled
+            .window_starts
+            .list
+            .iter()
+            .all(|mode| mode.size == 1 || mode.stride as usize == mode.span * pitch)
 }
 
 /// The tiles of B that the TMA would copy: whole if it is K-major, or else in panels.

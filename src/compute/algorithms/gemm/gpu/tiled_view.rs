@@ -135,7 +135,7 @@ impl TiledView {
             && sides.iter().all(|(_, count, step)| (count - 1) * step < 256);
         // The TMA takes a box's corner as coordinates, so these modes must not be merged across dimensions.
         let mut constants = self.constants();
-        constants.retain(|(name, _)| !["Batches", "Rows", "Columns"].contains(name));
+        constants.retain(|(name, _)| !["Batches", "Rows", "Columns"].contains(&&**name));
         constants.extend(constants!(
             Batches = Self::mode_constants(&view.batches.clone().padded_to(view.batches.count), 1),
             Rows = Self::mode_constants(&view.rows, self.tile[0]),
