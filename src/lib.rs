@@ -30,7 +30,7 @@ mod tests;
 mod text;
 mod units;
 
-pub use api::{Algorithm, Device, Plan, Problem, Run};
+pub use api::{Algorithm, Device, Plan, Problem, Profile, Run, wavelet_filters};
 pub use compute::backend::{BackendError as Error, Executable, Memory, TensorSpec};
 
 /// Runs the `convscope` program on the process's arguments.

@@ -390,7 +390,7 @@ fn dense_problem() -> impl Strategy<Value = Option<Problem>> {
 fn selection(problem: Problem, is_wanted: fn(&str) -> bool) -> impl Strategy<Value = Selection> {
     let names: Vec<&str> = Registry::built_in()
         .iter()
-        .filter(|algorithm| algorithm.is_meant_for(&problem))
+        .filter(|algorithm| algorithm.is_meant_for(&problem) && !algorithm.is_on_request)
         .map(|algorithm| algorithm.name.as_str())
         .filter(|name| is_wanted(name))
         .collect();

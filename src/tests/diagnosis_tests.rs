@@ -1,48 +1,14 @@
 //! Findings and counters on a real GPU, for kernels with planted faults.
 
 use super::gpu_tests::profiler;
-use crate::compute::algorithms::{Algorithm, Registry, Selection};
-use crate::compute::plan::{Action, Kernel, Launch, constants};
-use crate::compute::problem::{Problem, names};
+use crate::compute::algorithms::Selection;
+use crate::compute::problem::Problem;
 use crate::measure::analysis::findings;
+use crate::measure::harness::{Listing, Timeline};
 use crate::measure::profile::{Profiler, Run, Settings, Status};
 
-/// The constants of `planted.cu`, and its launch.
-#[derive(Clone, Copy)]
-struct Planted {
-    lane_stride: usize,
-    shared_trips: usize,
-    bank_stride: usize,
-    local_trips: usize,
-    delays: usize,
-    blocks: usize,
-    threads: usize,
-}
-
-impl Planted {
-    fn selection(self) -> Selection {
-        let algorithm = Algorithm::new("planted", "", &["conv"], move |plan| {
-            let constants = constants!(
-                COUNT = plan.problem.input.elements(),
-                LANE_STRIDE = self.lane_stride,
-                SHARED_TRIPS = self.shared_trips,
-                BANK_STRIDE = self.bank_stride,
-                LOCAL_TRIPS = self.local_trips,
-                DELAYS = self.delays,
-            );
-            let text = Some(include_str!("planted.cu").into());
-            let kernel = Kernel { text, ..Kernel::new("planted.cu", "planted", constants) };
-            let launch = Launch::new(kernel, self.blocks, self.threads, 4 * self.threads * self.bank_stride);
-            let [input, weight, output] =
-                [names::INPUT, "weight", names::OUTPUT].map(|name| plan.operand(name));
-            let arguments = [plan.input(input), plan.input(weight), plan.output(output)];
-            plan.step("output", arguments, plan.problem.flops(), Action::Launch(launch));
-            Ok(())
-        });
-        let mut registry = Registry::built_in().clone();
-        registry.add(algorithm).unwrap();
-        registry.select("planted").unwrap()
-    }
+fn planted(options: &str) -> Selection {
+    format!("{}/src/tests/planted.cu:{options}", env!("CARGO_MANIFEST_DIR")).parse().unwrap()
 }
 
 fn diagnosed(profiler: &mut Profiler, problem: &Problem, selection: &Selection) -> Run {
@@ -56,30 +22,18 @@ fn diagnosed(profiler: &mut Profiler, problem: &Problem, selection: &Selection) 
 }
 
 #[test]
-#[ignore = "needs an NVIDIA GPU whose counters may be read"]
+#[ignore = "needs a GPU of 132 SMs whose counters may be read"]
 fn gpu_tests_a_planted_fault_is_the_first_finding_and_its_cure_gains_about_the_estimate() {
     let (mut profiler, problem) = (profiler(), "conv 1x1x4096x4096 out=1 k=1".parse().unwrap());
-    let sms = profiler.device().gpu().unwrap().multiprocessors;
-    let sound = Planted {
-        lane_stride: 1,
-        shared_trips: 0,
-        bank_stride: 1,
-        local_trips: 0,
-        delays: 0,
-        blocks: 96 * sms,
-        threads: 256,
-    };
-    let (shared, slow) =
-        (Planted { shared_trips: 4, ..sound }, Planted { delays: 400, blocks: sms, threads: 1024, ..sound });
     let mut faults = Vec::new();
     for (kind, faulty, mended) in [
-        ("bank-conflicts", Planted { bank_stride: 16, ..shared }, shared),
-        ("uncoalesced", Planted { lane_stride: 256, ..sound }, sound),
-        ("spills", Planted { local_trips: 16, ..sound }, sound),
-        ("idle-sms", Planted { blocks: sms / 4, ..slow }, slow),
-        ("tail-wave", Planted { blocks: sms + 4, ..slow }, slow),
+        ("bank-conflicts", "SHARED_TRIPS=4,BANK_STRIDE=16", "SHARED_TRIPS=4"),
+        ("uncoalesced", "LANE_STRIDE=256", ""),
+        ("spills", "LOCAL_TRIPS=16", ""),
+        ("idle-sms", "DELAYS=400,THREADS=1024,BLOCKS=33", "DELAYS=400,THREADS=1024,BLOCKS=132"),
+        ("tail-wave", "DELAYS=400,THREADS=1024,BLOCKS=136", "DELAYS=400,THREADS=1024,BLOCKS=132"),
     ] {
-        let [before, after] = [faulty, mended].map(|it| diagnosed(&mut profiler, &problem, &it.selection()));
+        let [before, after] = [faulty, mended].map(|it| diagnosed(&mut profiler, &problem, &planted(it)));
         let [found, left] = [&before, &after].map(|run| findings::of(run, run.ceilings));
         let gain = before.time_us().unwrap() / after.time_us().unwrap();
         let first = found.first().filter(|finding| finding.evidence.kind() == kind);
@@ -108,11 +62,85 @@ fn gpu_tests_cold_traffic_is_never_below_what_must_be_moved() {
     ] {
         let run = diagnosed(&mut profiler, &problem.parse().unwrap(), &algorithm.parse().unwrap());
         let (figures, counted) = (run.figures.as_ref().unwrap(), run.counted().unwrap());
-        println!(
-            "{problem}: {counted:?} of {}, {:?}",
-            figures.minimum_bytes,
-            run.verified().unwrap().diagnosis
-        );
+        println!("{problem}: {counted:?} of {}", figures.minimum_bytes,);
         assert!((figures.minimum_bytes..2 * figures.traffic_bytes()).contains(&counted.dram()), "{problem}");
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU whose counters may be read"]
+fn gpu_tests_a_finding_links_to_the_lines_of_its_fault() {
+    let problem = "conv 1x1x4096x4096 out=1 k=1".parse().unwrap();
+    let run = diagnosed(&mut profiler(), &problem, &planted("SHARED_TRIPS=4,BANK_STRIDE=16"));
+    let listings = run.verified().unwrap().source_of(0).unwrap().listings.unpack().unwrap();
+    let first = findings::of(&run, run.ceilings).remove(0);
+    let line = listings[0].text.lines().nth(first.lines(&run)[0].line - 1).unwrap();
+    assert!(line.contains("*own"), "{line}");
+    let total: f32 = listings[0].samples.values().map(|samples| samples.share).sum();
+    assert!((total - 1.0).abs() < 0.01, "{total}");
+    assert!(listings.iter().any(|it| it.name == Listing::PTX && it.text.contains("st.volatile.shared")));
+}
+
+/// These two have kernels of one name, and the second's may be loaded where the first's were.
+#[test]
+#[ignore = "needs an NVIDIA GPU whose counters may be read"]
+fn gpu_tests_an_earlier_kernel_takes_no_samples_from_a_later_one() {
+    let (mut profiler, problem) = (profiler(), "wtconv 64x96x56x56 levels=5".parse().unwrap());
+    let mut hottest = |algorithm: &str| {
+        let run = diagnosed(&mut profiler, &problem, &algorithm.parse().unwrap());
+        run.verified().unwrap().source_of(0).unwrap().hot_lines[0].clone()
+    };
+    let alone = hottest("wt-onepass");
+    for _ in 0..5 {
+        hottest("wt-fused");
+        let later = hottest("wt-onepass");
+        assert_eq!((&later.file, later.line), (&alone.file, alone.line));
+        assert!((later.samples.share - alone.samples.share).abs() < 0.02);
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_tests_a_timeline_has_every_block_and_the_outputs_that_it_wrote() {
+    let (mut profiler, problem) = (profiler(), "conv 1x1x64x512 out=1 k=1".parse().unwrap());
+    let timeline = |run: Run| Timeline::unpack(run.verified().unwrap().timeline().unwrap()).unwrap();
+    let own = timeline(diagnosed(&mut profiler, &problem, &planted("BLOCKS=33")));
+    let mut blocks = Vec::from_iter(own.spans.iter().map(|span| span.index));
+    blocks.sort_unstable();
+    assert_eq!(blocks, Vec::from_iter(0..33));
+    assert!(own.end_ns() < 1_000_000);
+    for (value, &writer) in own.output.unwrap().writers.iter().enumerate() {
+        assert_eq!(own.spans[writer as usize - 1].index, value / 256 % 33);
+    }
+
+    // A persistent kernel, a split one with its reduction, and a longer pipeline.
+    for (problem, algorithm) in [
+        ("conv 32x64x56x56 out=64 k=3 pad=1 dtype=f16 layout=nhwc", "im2win"),
+        ("conv 1x512x7x7 out=512 k=3 pad=1 dtype=f16 layout=nhwc", "im2win"),
+        ("wtconv 4x16x56x56 levels=2", "wt-fused"),
+    ] {
+        let own = timeline(diagnosed(&mut profiler, &problem.parse().unwrap(), &algorithm.parse().unwrap()));
+        assert!(own.output.unwrap().writers.iter().all(|&writer| writer > 0), "{problem}");
+        assert!(own.steps.is_sorted_by(|a, b| a.time_ns.end <= b.time_ns.start + 1024), "{problem}");
+    }
+}
+
+#[test]
+#[ignore = "a benchmark, on an NVIDIA GPU whose counters may be read"]
+fn gpu_benchmarks_diagnosing_a_run() {
+    let (problem, selection) =
+        ("wtconv 64x96x56x56 levels=5".parse().unwrap(), "wt-onepass".parse().unwrap());
+    let dense = (
+        "conv 64x512x14x14 out=512 k=3 pad=1 dtype=bf16 layout=nhwc".parse().unwrap(),
+        "im2win".parse().unwrap(),
+    );
+    for (problem, selection) in [(problem, selection), dense] {
+        let mut profiler = profiler();
+        let time_us = profiler.run(&problem, &selection, &Settings::default()).time_us().unwrap();
+        for which in ["first", "second"] {
+            let start = std::time::Instant::now();
+            diagnosed(&mut profiler, &problem, &selection);
+            println!("{problem}, {time_us:.0} us: the {which} diagnosis took {:.2?}", start.elapsed());
+        }
     }
 }

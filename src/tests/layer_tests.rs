@@ -21,7 +21,8 @@ const LAYERS: [(&str, &[&str]); 14] = [
 ];
 
 /// The files that only declare modules, or tie the storeys together.
-const ROOTS: [&str; 6] = ["api.rs", "lib.rs", "main.rs", "compute/mod.rs", "measure/mod.rs", "show/mod.rs"];
+const ROOTS: [&str; 7] =
+    ["api/mod.rs", "api/profile.rs", "lib.rs", "main.rs", "compute/mod.rs", "measure/mod.rs", "show/mod.rs"];
 
 /// Each file's path under `src/`, and its text without comments and tests.
 fn sources() -> Vec<(String, String)> {

@@ -46,7 +46,7 @@ fn every_step_reads_only_what_is_given_or_already_written() {
 fn every_constant_that_a_plan_supplies_is_explained_in_its_kernel() {
     fn check(constants: &Constants, words: &HashSet<&str>, file: &str) {
         for (name, value) in constants {
-            assert!(words.contains(name), "no comment in {file} or its headers explains {name}");
+            assert!(words.contains(&**name), "no comment in {file} or its headers explains {name}");
             if let Constant::Struct(members) = value {
                 check(members, words, file);
             }

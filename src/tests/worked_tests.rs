@@ -62,7 +62,7 @@ fn every_example_gives_the_reference_and_shows_each_cell_as_it_fills_it_in() {
         names.insert(selection.algorithm);
     }
     let lacking = Registry::built_in().iter().map(|it| &*it.name).filter(|name| !names.contains(*name));
-    assert_eq!(BTreeSet::from_iter(lacking), BTreeSet::from(["cudnn", "dwt"]));
+    assert_eq!(BTreeSet::from_iter(lacking), BTreeSet::from(["cudnn", "dwt", "torch"]));
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod selection;
 mod split_knit;
 mod staged;
 pub mod teaching;
+pub mod user;
 mod winograd;
 mod wt_fused;
 mod wt_onepass;
@@ -32,11 +33,31 @@ pub use selection::Selection;
 
 use crate::compute::device::Device;
 use crate::compute::plan::{OptionSpec, Options, Plan, PlanBuilder};
-use crate::compute::problem::Problem;
+use crate::compute::problem::{Operator, Pass, Problem};
+use crate::compute::tensor::Pair;
 use crate::units;
 
 pub static PAPERS: &[&paper::Paper] =
     &[&wt_fused::paper::PAPER, &winograd::paper::PAPER, &im2win::paper::PAPER, &split_knit::paper::PAPER];
+
+/// The algorithms that are usually the fastest for a problem of this kind and as accurate as its type, best first.
+/// Some may not apply to it.
+pub fn recommended(problem: &Problem, device: &Device) -> Vec<Selection> {
+    let names: &[&str] = match problem.operator {
+        Operator::Dwt(_) => &["dwt"],
+        Operator::WtConv(_) => &["wt-onepass", "wt-reference"],
+        _ if grouped::suits(problem) => &["direct"],
+        Operator::Conv(_) if device.gpu().is_none() => &["direct"],
+        Operator::Conv(conv) if conv.stride == Pair::ONE && conv.dilation == Pair::ONE => {
+            &["im2win", "direct"]
+        }
+        Operator::Conv(conv) if conv.dilation == Pair::ONE && problem.pass != Pass::Dgrad => {
+            &["im2win", "split-knit", "direct"]
+        }
+        Operator::Conv(_) | Operator::ConvTransposed { .. } => &["split-knit", "im2win", "direct"],
+    };
+    names.iter().map(|name| Selection::with_defaults(name)).collect()
+}
 
 pub struct Algorithm {
     pub name: String,
@@ -49,6 +70,8 @@ pub struct Algorithm {
     pub switches: Vec<OptionSpec>,
     /// Options that change only the speed. The tuner searches them.
     pub tuning: Vec<OptionSpec>,
+    /// Whether it runs only when it is named, and not among all that apply.
+    pub is_on_request: bool,
     build: Box<Build>,
 }
 
@@ -75,12 +98,17 @@ impl Algorithm {
             baseline: None,
             switches: Vec::new(),
             tuning: Vec::new(),
+            is_on_request: false,
             build: Box::new(build),
         }
     }
 
     pub fn with_baseline(self, name: &str) -> Self {
         Self { baseline: Some(name.to_owned()), ..self }
+    }
+
+    pub fn only_on_request(self) -> Self {
+        Self { is_on_request: true, ..self }
     }
 
     pub fn with_switches(mut self, options: &[OptionSpec]) -> Self {

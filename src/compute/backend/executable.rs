@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 
 use super::placement::{Place, Placement};
-use super::{BackendError, KernelReport, LibraryReport, cpu, cuda};
+use super::{BackendError, LibraryReport, cpu, cuda};
 use crate::compute::plan::{Arena, BufferId, Plan};
 
 /// A plan that has been compiled for one device, and owns its kernels.
@@ -280,9 +280,16 @@ impl Executable {
         self.placement.zeros_bytes
     }
 
-    /// What the compiler made of a step's kernel; `None` for any other step.
-    pub(crate) fn kernel_report(&self, step: usize) -> Option<KernelReport> {
-        self.on_gpu()?.kernel_report(step)
+    /// A step's kernel; `None` for any other step.
+    pub(crate) fn function(&self, step: usize) -> Option<&cuda::Function> {
+        self.on_gpu()?.function(step)
+    }
+
+    /// Puts another build of a step's kernel in its place. Nothing queued or captured may still use the old one.
+    pub(crate) fn replace_function(&mut self, step: usize, other: cuda::Function) {
+        if let Program::Cuda(program) = &mut self.program {
+            program.replace_function(step, other);
+        }
     }
 
     /// The engine of a step that calls a library; `None` for any other step.

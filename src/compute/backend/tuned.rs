@@ -30,6 +30,7 @@ impl TuningKey<'_> {
 
     fn text(&self) -> String {
         let Self { device, sources_hash, problem, asked, is_cache_warm, workspace_limit } = self;
+        let sources_hash = asked.source_hash().or(sources_hash.as_deref());
         format!("{device:?} {sources_hash:?} {problem} {asked} {is_cache_warm} {workspace_limit:?}")
     }
 }

@@ -28,7 +28,7 @@ impl<'a> PlanBuilder<'a> {
         options: &'a Options,
         workspace_limit: Option<u64>,
     ) -> Self {
-        let plan = Plan { workspace_limit, ..Plan::new(Vec::new(), Vec::new()) };
+        let plan = Plan { workspace_limit, layout: problem.layout, ..Plan::new(Vec::new(), Vec::new()) };
         let mut builder = Self { problem, device, options, plan, operands: HashMap::new(), tiling: None };
         for operand in problem.operands() {
             let (name, elements) = (operand.name.clone(), operand.elements());
@@ -97,6 +97,10 @@ impl<'a> PlanBuilder<'a> {
 
     pub fn allow_error_growth(&mut self, factor: f64) {
         self.plan.error_growth = self.plan.error_growth.max(factor);
+    }
+
+    pub fn distrust(&mut self) {
+        self.plan.is_untrusted = true;
     }
 
     /// Offers a value to [`Plan::chosen`]. Only an option's first offer is kept, and none once the first result

@@ -1,8 +1,10 @@
 //! The values for which a kernel is specialised, and their declarations in CUDA.
 
+use std::borrow::Cow;
+
 use crate::compute::tensor::DType;
 
-pub type Constants = Vec<(&'static str, Constant)>;
+pub type Constants = Vec<(Cow<'static, str>, Constant)>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Constant {
@@ -12,6 +14,8 @@ pub enum Constant {
     Ints(Vec<i64>),
     Floats(Vec<f32>),
     Type(DType),
+    /// The type by its name in CUDA's own headers, which the kernel must include to use it.
+    ToolkitType(DType),
     Struct(Constants),
     /// In constant memory, to be indexed while the kernel runs.
     Table(Vec<i32>),
@@ -20,7 +24,7 @@ pub enum Constant {
 /// `constants!(HEIGHT = shape.h, Value = dtype)` is a list of a kernel's constants.
 macro_rules! constants {
     ($($name:ident = $value:expr),* $(,)?) => {
-        vec![$((stringify!($name), $crate::compute::plan::Constant::from($value))),*]
+        vec![$((std::borrow::Cow::Borrowed(stringify!($name)), $crate::compute::plan::Constant::from($value))),*]
     };
 }
 pub(crate) use constants;
@@ -49,7 +53,11 @@ impl Constant {
                 let literals = values.iter().map(|value| format!("{value:e}f"));
                 format!("static constexpr float {name}[] = {};", list(literals))
             }
-            Self::Type(DType::F32 | DType::Tf32) => format!("using {name} = float;"),
+            Self::Type(DType::F32 | DType::Tf32) | Self::ToolkitType(DType::F32 | DType::Tf32) => {
+                format!("using {name} = float;")
+            }
+            Self::ToolkitType(DType::F16) => format!("using {name} = struct __half;"),
+            Self::ToolkitType(DType::Bf16) => format!("using {name} = struct __nv_bfloat16;"),
             Self::Type(DType::F16) => format!("using {name} = Half;"),
             Self::Type(DType::Bf16) => format!("using {name} = BFloat;"),
             Self::Struct(members) => format!("struct {name} {{\n{}}};", declarations(members)),

@@ -5,13 +5,17 @@ use std::sync::Arc;
 use super::Constants;
 use super::constant::declarations;
 
-/// The kernel's one parameter is a struct named `Arguments`, with a member for each argument of its step.
+/// One of our kernels has one parameter: a struct named `Arguments`, with a member for each argument of its step.
+/// A user's kernel has a parameter for each.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
     pub kernel: Kernel,
-    /// Grids and blocks are one-dimensional.
     pub blocks: usize,
     pub threads: usize,
+    /// The sides of the grid and of a block, unless both are one-dimensional.
+    pub dimensions: Option<[[usize; 3]; 2]>,
+    /// How many work tiles the blocks of a persistent kernel share out.
+    pub work_tiles: Option<usize>,
     /// Dynamic shared memory per block.
     pub shared_bytes: usize,
     /// The step's first arguments are passed as these tensor maps, one each, and the rest as pointers.
@@ -23,9 +27,9 @@ pub struct Launch {
 pub struct Kernel {
     /// Its path under `cuda/` or, if it brings its own text, the name that the compiler's messages give it.
     pub file: String,
-    /// The name of its `extern "C"` function.
+    /// The name of its function.
     pub entry: String,
-    /// The source of a kernel that is not in `cuda/`.
+    /// The source of a user's kernel, which gets none of our headers.
     pub text: Option<Arc<str>>,
     pub constants: Constants,
 }
@@ -45,7 +49,20 @@ pub struct TensorMap {
 impl Launch {
     /// A launch with no tensor map.
     pub fn new(kernel: Kernel, blocks: usize, threads: usize, shared_bytes: usize) -> Self {
-        Self { kernel, blocks, threads, shared_bytes, tensor_maps: Vec::new() }
+        Self {
+            kernel,
+            blocks,
+            threads,
+            dimensions: None,
+            work_tiles: None,
+            shared_bytes,
+            tensor_maps: Vec::new(),
+        }
+    }
+
+    /// What a timeline has of it: its work tiles, or else its blocks.
+    pub fn traced_count(&self) -> usize {
+        self.work_tiles.unwrap_or(self.blocks)
     }
 
     /// A launch of at least this many threads, with no shared memory.
@@ -61,14 +78,13 @@ impl Kernel {
         Self { file: file.into(), entry: entry.into(), text: None, constants }
     }
 
-    /// The translation unit to compile: the prelude, the constants, then the kernel's file.
+    /// The translation unit to compile: the constants, then the kernel's file.
     pub fn source(&self) -> String {
-        let Self { file, text, .. } = self;
-        let body = match text {
-            Some(text) => format!("#line 1 {file:?}\n{text}"),
-            None => format!("#include \"{file}\""),
-        };
-        format!("#include \"prelude.cuh\"\n{}{body}\n", self.declarations())
+        let (Self { file, text, .. }, constants) = (self, self.declarations());
+        match text {
+            Some(text) => format!("{constants}#line 1 {file:?}\n{text}\n"),
+            None => format!("#include \"prelude.cuh\"\n{constants}#include \"{file}\"\n"),
+        }
     }
 
     pub fn declarations(&self) -> String {

@@ -8,6 +8,7 @@ mod launch;
 mod ledger;
 pub mod library;
 mod options;
+pub mod signature;
 mod step;
 pub mod worked;
 
@@ -18,18 +19,23 @@ pub use launch::{Kernel, Launch, TensorMap};
 pub use ledger::Arena;
 pub use library::LibraryCall;
 pub use options::{OptionSpec, Options};
-pub use step::{Access, Action, Argument, Step, Unit};
+pub use signature::Signature;
+pub use step::{Access, Action, Argument, PythonCall, Step, Unit};
 
 use crate::compute::device::Device;
 use crate::compute::problem::{Operand, Problem};
-use crate::compute::tensor::DType;
+use crate::compute::tensor::{DType, Layout};
 
 #[derive(Clone)]
 pub struct Plan {
     pub buffers: Vec<Buffer>,
     pub steps: Vec<Step>,
+    /// That of its activations and filters.
+    pub layout: Layout,
     /// Its tolerance as a multiple of direct convolution's, for an algorithm that magnifies rounding errors.
     pub error_growth: f64,
+    /// Whether it runs a user's code, which is verified more strictly and gets no time if it is wrong.
+    pub is_untrusted: bool,
     /// For an algorithm that inserts zeros: all its multiplications, and those by an inserted zero or by
     /// padding.
     pub multiplications: Option<[f64; 2]>,
@@ -76,7 +82,9 @@ impl Plan {
         Self {
             buffers,
             steps,
+            layout: Layout::default(),
             error_growth: 1.0,
+            is_untrusted: false,
             multiplications: None,
             workspace_limit: None,
             diagram: None,
@@ -97,15 +105,19 @@ impl Plan {
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
         self.steps.iter().filter_map(|step| match &step.action {
             Action::Launch(launch) => Some(launch),
-            Action::Library(_) | Action::Host(_) => None,
+            _ => None,
         })
     }
 
     pub fn library_calls(&self) -> impl Iterator<Item = &LibraryCall> {
         self.steps.iter().filter_map(|step| match &step.action {
             Action::Library(call) => Some(call),
-            Action::Launch(_) | Action::Host(_) => None,
+            _ => None,
         })
+    }
+
+    pub fn python_call(&self) -> Option<&PythonCall> {
+        if let Action::Python(call) = &self.steps.first()?.action { Some(call) } else { None }
     }
 
     /// The problem's own tensors and the buffers that hold them.

@@ -1,11 +1,13 @@
 //! A step of a plan: its arguments, its arithmetic, and what runs it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{BufferId, Launch, LibraryCall};
 use crate::compute::device::Gpu;
+use crate::compute::problem::Problem;
 use crate::compute::tensor::{DType, Values, ValuesMut};
 
 /// One kernel launch, library call or host function.
@@ -29,19 +31,21 @@ pub enum Argument {
     InOut(Access),
     /// A null pointer, in place of an optional buffer such as a bias. A host function does not see it.
     Null,
+    /// For a user's kernel.
+    Integer(i64),
 }
 
 impl Argument {
     pub fn buffer(&self) -> Option<BufferId> {
         match self {
             Self::In(access) | Self::Out(access) | Self::InOut(access) => Some(access.buffer),
-            Self::Null => None,
+            Self::Null | Self::Integer(_) => None,
         }
     }
 }
 
 impl Step {
-    /// Each argument's buffer, or `None` for a null pointer.
+    /// Each argument's buffer, or `None` for a null pointer or a number.
     pub fn buffers(&self) -> impl Iterator<Item = Option<BufferId>> {
         self.arguments.iter().map(Argument::buffer)
     }
@@ -49,14 +53,14 @@ impl Step {
     pub fn reads(&self) -> impl Iterator<Item = Access> {
         self.arguments.iter().filter_map(|argument| match *argument {
             Argument::In(access) | Argument::InOut(access) => Some(access),
-            Argument::Out(_) | Argument::Null => None,
+            Argument::Out(_) | Argument::Null | Argument::Integer(_) => None,
         })
     }
 
     pub fn writes(&self) -> impl Iterator<Item = Access> {
         self.arguments.iter().filter_map(|argument| match *argument {
             Argument::Out(access) | Argument::InOut(access) => Some(access),
-            Argument::In(_) | Argument::Null => None,
+            Argument::In(_) | Argument::Null | Argument::Integer(_) => None,
         })
     }
 }
@@ -104,6 +108,18 @@ pub enum Action {
     Launch(Launch),
     Library(LibraryCall),
     Host(HostFunction),
+    /// The whole pass, as a plan's only step. The profiler runs it, and an executable cannot.
+    Python(PythonCall),
+}
+
+/// A file that defines `build(problem)`.
+#[derive(Clone)]
+pub struct PythonCall {
+    pub file: String,
+    pub text: Arc<str>,
+    pub problem: Problem,
+    /// Where the modules that it imports may be.
+    pub folder: Option<PathBuf>,
 }
 
 /// Called with the whole buffers of a step's inputs and of its outputs, each in the order of its arguments.

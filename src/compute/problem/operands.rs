@@ -93,6 +93,16 @@ impl Operand {
             OperandKind::Bias | OperandKind::Scale => index,
         }
     }
+
+    /// The element that lies at this offset, as PyTorch would index it: `output[0, 3, 55, 0]`.
+    pub fn element(&self, layout: Layout, mut offset: usize) -> String {
+        let is_channels_last = layout == Layout::Nhwc && self.dims.len() == 4;
+        let (sides, mut index) = (self.shape().dims(), [0; 4]);
+        for axis in if is_channels_last { [1, 3, 2, 0] } else { [3, 2, 1, 0] } {
+            (index[axis], offset) = (offset % sides[axis], offset / sides[axis]);
+        }
+        format!("{}{:?}", self.name, &index[..self.dims.len()])
+    }
 }
 
 impl Problem {

@@ -10,6 +10,9 @@ pub struct Noise {
 }
 
 impl Noise {
+    /// Every value is a NaN.
+    pub const POISON: Self = Self { key: 0, centre: f32::NAN, amplitude: 0.0 };
+
     pub fn at(self, index: usize) -> f32 {
         // SplitMix64's output function, of which the top 24 bits fill an f32 exactly.
         let mut bits = (index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(self.key);

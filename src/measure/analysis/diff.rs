@@ -18,9 +18,9 @@ pub struct Change<R> {
 }
 
 /// Pairs runs by problem, cache state, workspace limit and the options that were asked for, whatever the tuner
-/// chose. Where several fit, one on the same device is preferred, and then the latest.
+/// chose and whichever version of a user's file it was. Where several fit, one on the same device is preferred, and then the latest.
 pub fn pair<R: Borrow<Run> + Clone>(old: &[R], new: &[R]) -> Vec<Change<R>> {
-    let key = |run: &Run| (run.problem, run.cache, run.workspace_limit, run.asked());
+    let key = |run: &Run| (run.problem, run.cache, run.workspace_limit, run.asked().to_string());
     let mut waiting = HashMap::<_, VecDeque<usize>>::new();
     for (index, run) in old.iter().enumerate() {
         waiting.entry(key(run.borrow())).or_default().push_back(index);

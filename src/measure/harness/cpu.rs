@@ -7,6 +7,7 @@ use std::time::Instant;
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 
+use super::python::{self, Host, Interpreters};
 use super::{Backend, CacheState, LoadedPlan, POISON, allocations, locate};
 use crate::compute::backend::{BackendError, Executable, cpu};
 use crate::compute::device::Device;
@@ -20,17 +21,22 @@ pub struct CpuBackend {
     device: Device,
     /// Written before a cold execution, to push the plan's buffers out of the caches.
     evictor: RefCell<Vec<u32>>,
+    interpreters: Interpreters,
 }
 
 impl CpuBackend {
     pub fn new() -> Self {
-        Self { device: cpu::describe(), evictor: RefCell::default() }
+        Self { device: cpu::describe(), evictor: RefCell::default(), interpreters: Interpreters::default() }
+    }
+
+    fn evictor_bytes(&self) -> u64 {
+        (2 * self.device.cache_bytes).clamp(32 << 20, 1 << 30)
     }
 
     fn clear_caches(&self) -> Result<(), BackendError> {
         let mut evictor = self.evictor.borrow_mut();
         if evictor.is_empty() {
-            *evictor = cpu::allocate((2 * self.device.cache_bytes).clamp(32 << 20, 1 << 30), 0)?;
+            *evictor = cpu::allocate(self.evictor_bytes(), 0)?;
         }
         // A plain fill could bypass the cache.
         evictor
@@ -50,11 +56,20 @@ impl Backend for CpuBackend {
     }
 
     fn load<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn LoadedPlan + 'a>, BackendError> {
+        if let Some(call) = plan.python_call() {
+            let host =
+                Host { interpreters: &self.interpreters, gpu: None, evictor_bytes: self.evictor_bytes() };
+            return Ok(Box::new(python::Loaded::new(host, plan, call)?));
+        }
         let executable = Executable::for_cpu(plan)?;
         let poisoned =
             |(_, bytes)| Ok((cpu::allocate(bytes, u32::from_ne_bytes([POISON; 4]))?, bytes as usize));
         let memory = allocations(&executable).map(poisoned).collect::<Result<_, BackendError>>()?;
         Ok(Box::new(Loaded { backend: self, plan, executable, memory }))
+    }
+
+    fn is_prepared(&self, plan: &Plan) -> bool {
+        plan.python_call().is_none()
     }
 }
 

@@ -3,10 +3,11 @@
 
 pub mod cpu;
 pub mod cuda;
-mod metrics;
+mod diagnosis;
+mod python;
 mod reports;
 
-pub use metrics::Metrics;
+pub use diagnosis::*;
 pub use reports::{ClockReading, Counted, Inspection, Provenance};
 
 use std::ops::Range;
@@ -109,11 +110,17 @@ pub trait LoadedPlan {
         positions: &[usize],
     ) -> Result<Inspection, BackendError> {
         const VALUES_PER_READ: usize = 1 << 22;
-        let (mut found, mut positions) =
-            (Inspection { not_finite: 0, picked: Vec::new() }, positions.iter().peekable());
+        let (mut found, mut positions) = (Inspection::default(), positions.iter().peekable());
         for start in (0..elements).step_by(VALUES_PER_READ) {
             let values = self.read(buffer, start..elements.min(start + VALUES_PER_READ))?;
-            found.not_finite += values.iter().filter(|value| !value.is_finite()).count();
+            for (position, value) in (start..).zip(&values) {
+                let term = u64::from(value.to_bits()).wrapping_mul(2 * position as u64 + 1);
+                found.checksum = found.checksum.wrapping_add(term);
+                if !value.is_finite() {
+                    found.not_finite += 1;
+                    found.first_not_finite.get_or_insert(position);
+                }
+            }
             while let Some(position) = positions.next_if(|&position| position - start < values.len()) {
                 found.picked.push(values[position - start]);
             }
@@ -129,9 +136,9 @@ pub trait LoadedPlan {
         Err(BackendError::Unavailable(NO_COUNTERS.into()))
     }
 
-    /// Executes each step several times more, untimed, and reads its deeper counters.
-    fn diagnose(&mut self, _cache: CacheState) -> Result<Vec<Metrics>, BackendError> {
-        Err(BackendError::Unavailable(NO_COUNTERS.into()))
+    /// Executes the steps many times more, untimed and in other builds, which is why it is the plan's last use.
+    fn diagnose(self: Box<Self>, _cache: CacheState) -> Result<Diagnosis, BackendError> {
+        Ok(Diagnosis { refusal: Some(NO_COUNTERS.into()), ..Diagnosis::default() })
     }
 
     /// The name of a buffer that has been written past, if any has.

@@ -42,8 +42,13 @@ impl Default for Provenance {
     }
 }
 
+#[derive(Default, Deserialize)]
 pub struct Inspection {
     /// Among all of a buffer's values.
     pub not_finite: usize,
+    pub first_not_finite: Option<usize>,
+    /// It changes when any value does.
+    pub checksum: u64,
+    #[serde(skip)]
     pub picked: Vec<f32>,
 }

@@ -1,8 +1,10 @@
-//! Any file that the window opens, told by its content.
+//! Any file that the window opens, told by its content or, for code, by its ending.
 
 use std::path::Path;
 
 use super::{picture, suite, weights};
+use crate::compute::algorithms::Selection;
+use crate::compute::algorithms::user::Language;
 use crate::compute::problem::Suite;
 use crate::measure::session::{self, Session};
 
@@ -11,9 +13,14 @@ pub enum Document {
     Picture,
     Weights,
     Suite(Suite),
+    /// A user's CUDA or Python.
+    Code(Selection),
 }
 
 pub fn open(path: &Path) -> Result<Document, String> {
+    if Language::of(path).is_some() {
+        return Selection::of_file(path).map(Document::Code);
+    }
     let start = session::start_of(path);
     let is_named =
         |kind: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind));

@@ -6,8 +6,8 @@ use std::hash::{BuildHasher, RandomState};
 use serde::{Deserialize, Serialize};
 
 use super::expected::Expected;
-use super::verify::{Verification, verify};
-use super::{Counters, Diagnosis, Figures, Job, Measurement, Profiler, Progress, Run, Status};
+use super::verify::{Verification, execute_and_verify, verify};
+use super::{Counters, Figures, Job, Measurement, Profiler, Progress, Run, Status};
 use super::{check_memory, inputs, quantile, timing, tolerance};
 use crate::compute::backend::BackendError;
 use crate::compute::plan::Plan;
@@ -16,6 +16,7 @@ use crate::measure::harness::{CacheState, LoadedPlan};
 /// Plans that are loaded together take at most this fraction of the free memory, to leave room for a library's
 /// workspace.
 const MEMORY_DIVISOR: u64 = 3;
+const NEW_VALUES: &str = "with new values at the same addresses, ";
 
 /// News of a job. A number is an algorithm's position among the job's selections.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +39,12 @@ struct Candidate<'a> {
     loaded: Box<dyn LoadedPlan + 'a>,
 }
 
+/// The reference for the run's seed and, if a user's code is among the plans, that for another seed.
+struct References {
+    own: Expected,
+    other: Option<Expected>,
+}
+
 impl Profiler {
     /// After an error, some runs may never become final. Unless it is a cancellation, the device cannot be trusted.
     pub fn measure(&mut self, job: &Job, tell: &mut Listener<'_>) -> Result<(), BackendError> {
@@ -58,20 +65,32 @@ impl Profiler {
         tell(Update::Doing(None, "computing the reference".into()))?;
         let last =
             self.expected.take().filter(|last| (last.problem, last.seed) == (job.problem, job.settings.seed));
-        let expected = match last.map_or_else(|| Expected::compute(&job.problem, job.settings.seed), Ok) {
-            Ok(expected) => expected,
+        let references =
+            last.map_or_else(|| Expected::compute(&job.problem, job.settings.seed), Ok).and_then(|own| {
+                let has_untrusted = planned.iter().any(|(.., plan)| plan.is_untrusted);
+                let other =
+                    has_untrusted.then(|| Expected::compute(&job.problem, !job.settings.seed)).transpose()?;
+                Ok(References { own, other })
+            });
+        let references = match references {
+            Ok(references) => references,
             Err(error) => {
                 return planned
                     .into_iter()
                     .try_for_each(|(number, run, _)| fail(number, run, error.clone(), tell));
             }
         };
-        let outcome = self.load_and_time(job, &planned, &expected, tell);
-        self.expected = Some(expected);
+        let outcome = self.load_and_time(job, &planned, &references, tell);
+        self.expected = Some(references.own);
         outcome
     }
 
     fn plan(&self, job: &Job, run: &mut Run, progress: &mut Progress<'_>) -> Result<Plan, BackendError> {
+        if !run.selection.may_run() {
+            return Err(BackendError::Unsupported(
+                "came with a session, and runs only when its file is opened".into(),
+            ));
+        }
         let winner = self.tuned(&job.problem, &run.selection, &job.settings, progress)?;
         let is_chosen = |name: &&String| !run.selection.options.0.contains_key(*name);
         run.tuned = winner.options.0.keys().filter(is_chosen).cloned().collect();
@@ -86,7 +105,7 @@ impl Profiler {
         &self,
         job: &Job,
         planned: &[(usize, Run, Plan)],
-        expected: &Expected,
+        references: &References,
         tell: &mut Listener<'_>,
     ) -> Result<(), BackendError> {
         let (room, mut candidates) =
@@ -99,21 +118,27 @@ impl Profiler {
             }
             let held: u64 = candidates.iter().map(|candidate| candidate.loaded.allocated_bytes()).sum();
             if held + plan.peak_bytes() > room {
-                self.time_together(job, std::mem::take(&mut candidates), expected, tell)?;
+                self.time_together(job, std::mem::take(&mut candidates), references, tell)?;
             }
             let doing = if self.device().gpu().is_some() { "compiling and verifying" } else { "verifying" };
             tell(Update::Doing(Some(*number), doing.into()))?;
-            match self.load_and_verify(job, run.clone(), plan, expected, &mut |text| {
+            match self.load_and_verify(job, run.clone(), plan, references, &mut |text| {
                 tell(Update::Doing(Some(*number), text))
             }) {
+                Ok((run, _)) if plan.is_untrusted && run.has_failed() => {
+                    tell(Update::Final(*number, Box::new(run)))?
+                }
                 Ok((run, loaded)) => {
-                    tell(Update::Preliminary(Box::new(run.clone())))?;
+                    // A user's code shows no time until it has passed the checks after the timing too.
+                    if !plan.is_untrusted {
+                        tell(Update::Preliminary(Box::new(run.clone())))?;
+                    }
                     candidates.push(Candidate { number: *number, run, plan, loaded });
                 }
                 Err(error) => fail(*number, run.clone(), error, tell)?,
             }
         }
-        self.time_together(job, candidates, expected, tell)
+        self.time_together(job, candidates, references, tell)
     }
 
     fn load_and_verify<'a>(
@@ -121,13 +146,27 @@ impl Profiler {
         job: &Job,
         mut run: Run,
         plan: &'a Plan,
-        expected: &Expected,
+        references: &References,
         progress: &mut Progress<'_>,
     ) -> Result<(Run, Box<dyn LoadedPlan + 'a>), BackendError> {
         let (mut loaded, steps) = (self.backend.load(plan)?, plan.steps.len());
-        inputs::fill(loaded.as_mut(), plan, run.seed)?;
-        loaded.execute(0..steps, job.settings.cache)?;
-        let verification = verify(loaded.as_ref(), plan, expected)?;
+        run.measurement = Some(Measurement::default());
+        if let Some(other) = references.other.as_ref().filter(|_| plan.is_untrusted) {
+            for (expected, when) in [(other, ""), (&references.own, NEW_VALUES)] {
+                record(
+                    &mut run,
+                    execute_and_verify(loaded.as_mut(), plan, expected, job.settings.cache)?,
+                    when,
+                );
+                if run.has_failed() {
+                    return Ok((run, loaded));
+                }
+            }
+        } else {
+            inputs::fill(loaded.as_mut(), plan, run.seed)?;
+            loaded.execute(0..steps, job.settings.cache)?;
+            record(&mut run, verify(loaded.as_ref(), plan, &references.own)?, "");
+        }
         let libraries: Vec<_> = (0..steps).filter_map(|step| loaded.library_report(step)).collect();
         if let Some(figures) = &mut run.figures {
             figures.add_workspace(libraries.iter().map(|library| library.workspace_bytes).max().unwrap_or(0));
@@ -138,9 +177,8 @@ impl Profiler {
             kernels: (0..steps).filter_map(|step| loaded.kernel_report(step)).collect(),
             libraries,
             provenance: Some(self.backend.provenance(plan)),
-            ..Measurement::default()
+            ..run.measurement.unwrap_or_default()
         });
-        record(&mut run, verification, "");
         Ok((run, loaded))
     }
 
@@ -148,7 +186,7 @@ impl Profiler {
         &self,
         job: &Job,
         mut candidates: Vec<Candidate<'_>>,
-        expected: &Expected,
+        references: &References,
         tell: &mut Listener<'_>,
     ) -> Result<(), BackendError> {
         let alone = match &candidates[..] {
@@ -171,7 +209,11 @@ impl Profiler {
             tell(Update::Doing(Some(number), "measuring its steps".into()))?;
             let is_right = |run: &Run| run.status == Status::Ok;
             if is_right(&run) {
-                record(&mut run, verify(loaded.as_ref(), plan, expected)?, "after repeated executions, ");
+                record(
+                    &mut run,
+                    verify(loaded.as_ref(), plan, &references.own)?,
+                    "after repeated executions, ",
+                );
             }
             let step_times_us = match plan.steps.len() {
                 1 => quantile(&samples_us, 0.5).into_iter().collect(),
@@ -181,7 +223,25 @@ impl Profiler {
             if is_right(&run) {
                 inputs::poison_results(loaded.as_mut(), plan)?;
                 loaded.execute(0..plan.steps.len(), job.settings.cache)?;
-                record(&mut run, verify(loaded.as_ref(), plan, expected)?, "after repeated executions, ");
+                record(
+                    &mut run,
+                    verify(loaded.as_ref(), plan, &references.own)?,
+                    "after repeated executions, ",
+                );
+            }
+            if let Some(other) = references.other.as_ref().filter(|_| plan.is_untrusted) {
+                if is_right(&run) {
+                    record(
+                        &mut run,
+                        execute_and_verify(loaded.as_mut(), plan, other, job.settings.cache)?,
+                        NEW_VALUES,
+                    );
+                }
+                if !is_right(&run) {
+                    run.measurement.iter_mut().for_each(|measurement| measurement.samples_us.clear());
+                    tell(Update::Final(number, Box::new(run)))?;
+                    continue;
+                }
             }
             if is_right(&run) && job.settings.tuning_budget_s.is_some() {
                 let key = self.tuning_key(&job.problem, &job.selections[number], &job.settings);
@@ -189,7 +249,8 @@ impl Profiler {
             }
             let counters =
                 if job.settings.reads_counters { count(loaded.as_mut(), plan, job)? } else { None };
-            let diagnosis = job.settings.diagnoses.then(|| diagnose(loaded.as_mut(), job)).transpose()?;
+            let diagnosis =
+                job.settings.diagnoses.then(|| loaded.diagnose(job.settings.cache)).transpose()?;
             let clocks = clocks.clone();
             run.measurement = run.measurement.map(|first| Measurement {
                 samples_us,
@@ -236,19 +297,12 @@ fn count(loaded: &mut dyn LoadedPlan, plan: &Plan, job: &Job) -> Result<Option<C
     }
 }
 
-fn diagnose(loaded: &mut dyn LoadedPlan, job: &Job) -> Result<Diagnosis, BackendError> {
-    match loaded.diagnose(job.settings.cache) {
-        Ok(steps) => Ok(Diagnosis::Steps(steps)),
-        Err(fault @ BackendError::Fault(_)) => Err(fault),
-        Err(cause) => Ok(Diagnosis::Refused(cause.to_string())),
-    }
-}
-
 /// Reports a run as failed or unsupported, and passes on an error that ends the job.
 fn fail(number: usize, run: Run, error: BackendError, tell: &mut Listener<'_>) -> Result<(), BackendError> {
     let status = match &error {
         BackendError::Cancelled => return Err(error),
         BackendError::Unsupported(reason) => Status::Unsupported(reason.clone()),
+        BackendError::Unverified(cause) => Status::Wrong(cause.clone()),
         _ => Status::Failed(error.to_string()),
     };
     tell(Update::Final(number, Box::new(Run { status, ..run })))?;

@@ -22,7 +22,7 @@ pub fn noise(operand: &Operand, seed: u64) -> Noise {
 /// Fills the results with NaN, so that a value which the next execution does not write is found.
 pub fn poison_results(loaded: &mut dyn LoadedPlan, plan: &Plan) -> Result<(), BackendError> {
     let mut results = plan.operands().filter(|(_, operand)| operand.is_result);
-    results.try_for_each(|(id, _)| loaded.fill(id, Noise { key: 0, centre: f32::NAN, amplitude: 0.0 }))
+    results.try_for_each(|(id, _)| loaded.fill(id, Noise::POISON))
 }
 
 pub fn fill(loaded: &mut dyn LoadedPlan, plan: &Plan, seed: u64) -> Result<(), BackendError> {

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ErrorMap;
 use crate::compute::backend::{KernelReport, LibraryReport};
-use crate::measure::harness::{ClockReading, Counted, Metrics, Provenance};
+use crate::measure::harness::{
+    ClockReading, Counted, Diagnosis, Metrics, Packed, Provenance, SourceProfile, Timeline,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
@@ -53,14 +55,6 @@ pub struct Counters {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Diagnosis {
-    /// The deeper counters of each step, executed on its own.
-    Steps(Vec<Metrics>),
-    /// Why they could not be read, with the cure.
-    Refused(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Clocks {
     /// The lowest and the highest SM clock that was read.
     pub multiprocessor_mhz: [u32; 2],
@@ -105,10 +99,15 @@ impl Measurement {
     }
 
     pub fn metrics_of(&self, step: usize) -> Option<&Metrics> {
-        match self.diagnosis.as_ref()? {
-            Diagnosis::Steps(steps) => steps.get(step),
-            Diagnosis::Refused(_) => None,
-        }
+        self.diagnosis.as_ref()?.metrics.get(step)
+    }
+
+    pub fn source_of(&self, step: usize) -> Option<&SourceProfile> {
+        self.diagnosis.as_ref()?.sources.iter().find(|source| source.step == step)
+    }
+
+    pub fn timeline(&self) -> Option<&Packed<Timeline>> {
+        self.diagnosis.as_ref()?.timeline.as_ref()
     }
 
     /// What the libraries chose, if any was called.

@@ -23,7 +23,7 @@ pub use apply::apply;
 pub use benchmark::Update;
 pub use error_map::ErrorMap;
 pub use figures::{Figures, StepFigures};
-pub use measurement::{Clocks, Counters, Diagnosis, Measurement};
+pub use measurement::{Clocks, Counters, Measurement};
 pub use run::{BestCeilings, Conditions, Run, Status};
 pub use settings::{Job, Settings};
 pub use statistics::quantile;

@@ -96,7 +96,7 @@ impl Run {
     /// Whether it is a run of this selection, which may leave out the options that the tuner chose.
     pub fn answers(&self, selection: &Selection) -> bool {
         let asked = self.selection.options.0.iter().filter(|(name, _)| !self.tuned.contains(name));
-        self.selection.algorithm == selection.algorithm
+        self.selection.is_same_code(selection)
             && (self.selection.options == selection.options || asked.eq(&selection.options.0))
     }
 

@@ -253,7 +253,7 @@ impl LoadedPlan for Timed<'_> {
     fn inspect(&self, _: BufferId, _: usize, positions: &[usize]) -> Result<Inspection, BackendError> {
         let mut picked = self.1.to_vec();
         picked.resize(positions.len(), 0.0);
-        Ok(Inspection { not_finite: 0, picked })
+        Ok(Inspection { picked, ..Inspection::default() })
     }
 
     fn execute(&mut self, _: Range<usize>, _: CacheState) -> Result<f64, BackendError> {

@@ -15,6 +15,8 @@ pub enum FileKind {
     Csv,
     Json,
     Markdown,
+    /// JSON for Perfetto.
+    Trace,
 }
 
 impl FileKind {
@@ -43,6 +45,7 @@ impl FileKind {
             Self::Tiff => "a TIFF picture",
             Self::Svg => "an SVG picture",
             Self::Html => "an HTML page",
+            Self::Trace => "a trace",
             Self::Csv | Self::Json | Self::Markdown => "a table of runs",
         }
     }
@@ -67,6 +70,7 @@ impl FileKind {
             // Almost any text is valid CSV or Markdown, so tables are recognised by their first columns.
             Self::Csv => text.starts_with("problem,algorithm,"),
             Self::Json => text.starts_with("[{\"problem\":") || text == "[]",
+            Self::Trace => text.starts_with("{\"traceevents\":"),
             Self::Markdown => text.starts_with("|problem|algorithm|"),
         }
     }

@@ -8,6 +8,7 @@ pub mod paths;
 mod replacement;
 mod runs;
 mod saving;
+mod start;
 pub mod tensors;
 mod text;
 pub mod view_state;
@@ -17,6 +18,7 @@ pub use file::{FileError, check_writable, start_of, write};
 pub use kind::FileKind;
 pub use runs::{FilteredRuns, Runs, distinct};
 pub use saving::{Contents, SessionFile};
+pub use start::write_start;
 pub use view_state::ViewState;
 
 use std::path::Path;
@@ -30,13 +32,14 @@ use crate::measure::profile::Run;
 
 const VERSION: u32 = 1;
 
-const RECORDED_H100: [&str; 6] = [
+const RECORDED_H100: [&str; 7] = [
     include_str!("../../../sessions/h100-wtconv.ron"),
     include_str!("../../../sessions/h100-vgg-e.ron"),
     include_str!("../../../sessions/h100-im2win.ron"),
     include_str!("../../../sessions/h100-transposed.ron"),
     include_str!("../../../sessions/h100-dilated.ron"),
     include_str!("../../../sessions/h100-papers.ron"),
+    include_str!("../../../sessions/h100-diagnosed.ron"),
 ];
 
 /// The runs of [`Session::recorded`].
@@ -60,7 +63,7 @@ impl Session {
         Self { version: VERSION, problem, selections, view_state: ViewState::default(), runs }
     }
 
-    /// The built-in suites, and the further runs that the papers' claims take, on an H100.
+    /// The built-in suites, the further runs that the papers' claims take, and some diagnosed runs, on an H100.
     pub fn recorded() -> Self {
         let runs = |text| text::parse(text).expect("the embedded sessions are valid").session.runs;
         Self::new(None, Vec::new(), RECORDED_H100.into_iter().flat_map(runs).collect())

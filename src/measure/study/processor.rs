@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use crate::compute::algorithms::Registry;
 use crate::compute::backend::{Executable, cpu};
 use crate::compute::device::Device;
-use crate::compute::plan::{Options, Plan};
+use crate::compute::plan::Plan;
 use crate::compute::problem::{Operator, Problem};
 use crate::compute::tensor::{Shape, Tensor, Tensors};
 use crate::measure::harness::Backend;
@@ -25,10 +25,8 @@ impl Processor<'_> {
     /// The plan of the last algorithm that applies, which is the most fused.
     pub fn plan(self, problem: &Problem) -> Result<Plan, String> {
         let device = if let Self::Gpu(backend) = self { backend.device() } else { &CPU };
-        let plans = Registry::built_in()
-            .iter()
-            .filter(|it| it.is_meant_for(problem))
-            .map(|it| it.plan(problem, device, &Options::default(), None));
+        let selections = Registry::built_in().all_for(problem).into_iter();
+        let plans = selections.map(|it| it.plan_within(problem, device, None));
         let plan = plans.reduce(|earlier, later| later.or(earlier)).expect("each operator has an algorithm");
         plan.map_err(|reason| format!("no algorithm applies: it {reason}"))
     }

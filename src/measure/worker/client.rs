@@ -5,11 +5,14 @@ use std::time::Duration;
 use super::connection::{Connection, Death, Disconnect, Stop, StopFlag};
 use super::launcher::Launcher;
 use super::protocol::{Machine, Reply, Request, Target};
+use crate::compute::algorithms::user::Language;
 use crate::measure::profile::{Job, Run, Status, Update};
 use crate::measure::session::paths;
 
 /// The default timeout is `LEAST_TIMEOUT_S` plus `SLOWNESS` times the problem's time at the roof.
 const LEAST_TIMEOUT_S: f64 = 60.0;
+/// Python may be silent for minutes while `torch.compile` or Triton's autotuner works.
+const LEAST_PYTHON_TIMEOUT_S: f64 = 300.0;
 const SLOWNESS: f64 = 200.0;
 
 pub enum Progress {
@@ -85,8 +88,9 @@ impl Worker {
         runs: &mut [Option<Run>],
         report: &mut dyn FnMut(Progress),
     ) -> Result<(Option<String>, Option<usize>), Disconnect> {
-        let selections = group.iter().map(|&number| job.selections[number].clone()).collect();
-        let (request, mut current) = (Request::Measure(Box::new(Job { selections, ..*job })), None);
+        let selections = Vec::from_iter(group.iter().map(|&number| job.selections[number].clone()));
+        let paths = selections.iter().map(|it| Some(it.path()?.to_string_lossy().into_owned())).collect();
+        let (request, mut current) = (Request::Measure(Box::new(Job { selections, ..*job }), paths), None);
         let is_sound = |run: &Run| run.problem == job.problem && run.defect().is_none();
         let reply = self.ask(request, self.timeout(job), &mut |update| match update {
             Update::Doing(position, text) => {
@@ -151,7 +155,10 @@ impl Worker {
         let ceilings = self.machine.ceilings;
         let at_roof_s = job.problem.flops() as f64 / ceilings.f32_flops_per_s
             + job.problem.input_bytes() as f64 / ceilings.dram_bytes_per_s;
-        let seconds = job.settings.timeout_s.unwrap_or(LEAST_TIMEOUT_S + SLOWNESS * at_roof_s);
+        let has_python =
+            job.selections.iter().any(|it| Language::of(&it.algorithm) == Some(Language::Python));
+        let least_s = if has_python { LEAST_PYTHON_TIMEOUT_S } else { LEAST_TIMEOUT_S };
+        let seconds = job.settings.timeout_s.unwrap_or(least_s + SLOWNESS * at_roof_s);
         Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
     }
 }

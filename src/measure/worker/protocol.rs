@@ -14,7 +14,7 @@ use crate::measure::profile::{Job, Update};
 
 /// Both ends must be the same release, since plans are made on each. The number after the `+` goes up
 /// when the messages change between releases.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+5");
 
 /// What a worker is to run on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,7 +57,9 @@ pub enum Request {
     /// Asks for the worker's version. From then on, the worker ends as soon as its input closes, even within a job.
     Hello,
     Open(Target),
-    Measure(Box<Job>),
+    /// With the path at which the user named each selection's file, which permits it to run. A selection
+    /// does not carry that, so that a session cannot bring one.
+    Measure(Box<Job>, Vec<Option<String>>),
     /// Cancels all earlier requests. It gets no reply.
     Cancel,
 }

@@ -67,7 +67,15 @@ impl Server<'_> {
         match request {
             Request::Hello | Request::Cancel => Ok(Reply::Hello(VERSION.into())),
             Request::Open(target) => self.open(&target).map(Reply::Opened).map_err(|error| error.to_string()),
-            Request::Measure(job) => Ok(Reply::Done { fault: self.measure(&job, is_cancelled)? }),
+            Request::Measure(mut job, paths) => {
+                for (selection, path) in job.selections.iter_mut().zip(paths) {
+                    selection
+                        .source
+                        .iter_mut()
+                        .for_each(|source| source.path = path.as_ref().map(Into::into));
+                }
+                Ok(Reply::Done { fault: self.measure(&job, is_cancelled)? })
+            }
         }
     }
 

@@ -25,7 +25,7 @@ fn conversation() -> Vec<Request> {
     vec![
         Request::Hello,
         Request::Open(Target { device: DeviceChoice::Cpu, ..Target::default() }),
-        Request::Measure(Box::new(job("wtconv 1x2x8x8"))),
+        Request::Measure(Box::new(job("wtconv 1x2x8x8")), Vec::new()),
     ]
 }
 
@@ -65,7 +65,7 @@ fn a_mutated_request_gets_an_answer() {
             problem.flops() < 10_000_000 && settings.sampling_budget_s < 0.01
         };
         let is_slow = match serde_json::from_str(&line) {
-            Ok(Request::Measure(job)) => !is_quick(job.problem, job.settings),
+            Ok(Request::Measure(job, _)) => !is_quick(job.problem, job.settings),
             _ => line.contains('\n') || line.trim().is_empty(),
         };
         input.borrow_mut().extend((!is_slow).then_some(line + "\n"));

@@ -2,7 +2,7 @@
 
 use super::figures::{Figure, times};
 use crate::measure::analysis::findings::{Evidence, Finding, Limiter, Remedy};
-use crate::measure::harness::Metrics;
+use crate::measure::harness::{HotLine, LineSamples, Metrics};
 use crate::measure::profile::Run;
 use crate::units;
 
@@ -113,7 +113,26 @@ pub fn source(finding: &Finding) -> &'static str {
 /// All of a finding in one line, for the terminal and the report.
 pub fn line(finding: &Finding, run: &Run) -> String {
     let notes = Vec::from_iter(gain(finding).into_iter().chain([source(finding).to_owned()])).join(", ");
-    format!("{} ({notes}). {}", title(finding), message(finding, run))
+    let places = Vec::from_iter(finding.lines(run).into_iter().map(place)).join(" and ");
+    let pointer = if places.is_empty() { places } else { format!(" See {places}.") };
+    format!("{} ({notes}). {}{pointer}", title(finding), message(finding, run))
+}
+
+/// As compilers and editors write it.
+pub fn place(hot: &HotLine) -> String {
+    format!("{}:{}", hot.file, hot.line)
+}
+
+pub fn line_samples(LineSamples { share, stall }: &LineSamples) -> String {
+    let state = match stall.as_str() {
+        "selected" => "issuing an instruction".to_owned(),
+        reason => format!("waiting for {}", awaited(reason)),
+    };
+    format!("{:.1}% of the samples, mostly {state}", 100.0 * share)
+}
+
+pub fn stall_name(reason: &str) -> String {
+    if reason == "selected" { "issuing".into() } else { reason.replace('_', " ") }
 }
 
 /// What a remedy changes: an option, the layout or the algorithm.
@@ -148,7 +167,7 @@ pub fn counters(metrics: &Metrics) -> Vec<Figure> {
     shares.extend(
         metrics
             .greatest("stall_")
-            .map(|(reason, share)| (format!("Stalled on {}", reason.replace('_', " ")), Some(share))),
+            .map(|(reason, share)| (format!("Stalled on {}", stall_name(reason)), Some(share))),
     );
     shares.push(("Bank conflicts".into(), ratio("bank_conflicts", "shared_wavefronts")));
     let figure = |name: String, value: Option<f64>, write: fn(f64) -> String| {
@@ -177,12 +196,14 @@ fn awaited(reason: &str) -> &str {
         "lg_throttle" | "tex_throttle" => "room in the queue of global accesses",
         "mio_throttle" => "room in the queue of shared-memory accesses",
         "math_pipe_throttle" => "a busy arithmetic pipe",
-        "gmma" => "the tensor cores",
+        "gmma" | "warpgroup_arrive" => "the tensor cores",
         "wait" => "the result of the instruction before",
-        "no_instruction" => "the instruction cache",
+        "no_instruction" | "no_instructions" => "the instruction cache",
         "imc_miss" => "the constant cache",
         "branch_resolving" => "a branch",
         "drain" => "their last stores",
+        "not_selected" => "their turn to issue",
+        "dispatch_stall" => "the dispatcher",
         "sleeping" => "the end of a sleep",
         other => other,
     }

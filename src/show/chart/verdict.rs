@@ -91,10 +91,10 @@ fn limit(run: &Run, ceilings: &Ceilings) -> Option<String> {
             units::time(ceilings.launch_us)
         ),
         Limit::Unknown if used.is_measured => {
-            format!("A library's own kernels: {bandwidth} and, by the definition, {peak}, {moving}.")
+            format!("Its inner work is not known: {bandwidth} and, by the definition, {peak}, {moving}.")
         }
         Limit::Unknown => format!(
-            "A library's own kernels. By the definition's traffic and arithmetic: {bandwidth} and {peak}."
+            "Its inner work is not known. By the definition's traffic and arithmetic: {bandwidth} and {peak}."
         ),
         Limit::Cache => format!("Served from cache: it would need {bandwidth}, {moving}."),
         Limit::Neither => format!("Under both roofs: {bandwidth} and {peak}, {moving}."),

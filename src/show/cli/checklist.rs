@@ -6,7 +6,7 @@ use crate::compute::algorithms::Selection;
 use crate::compute::device::Device;
 use crate::compute::problem::Problem;
 use crate::measure::harness::Provenance;
-use crate::measure::profile::{Diagnosis, Job, Run, Settings};
+use crate::measure::profile::{Job, Run, Settings};
 use crate::measure::worker::{Machine, SavedPlan};
 
 /// What becomes of the runs that the file already has.
@@ -100,7 +100,9 @@ impl Checklist {
                     });
                 // A run that failed or did not apply is tried again.
                 let Some((number, Run { measurement: Some(measurement), .. })) = latest else { continue };
-                if job.settings.diagnoses && !matches!(measurement.diagnosis, Some(Diagnosis::Steps(_))) {
+                if job.settings.diagnoses
+                    && measurement.diagnosis.as_ref().is_none_or(|it| it.refusal.is_some())
+                {
                     continue;
                 }
                 match (&measurement.provenance, machine.provenances.get(&number)) {

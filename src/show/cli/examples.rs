@@ -15,6 +15,10 @@ pub const RUN: &str = r#"Examples:
   convscope run --suite model.onnx --batch 32 --save model.ron --resume
   convscope run --suite vgg-e --worker "ssh gpu1 convscope worker""#;
 
+pub const NEW: &str = r#"Examples:
+  convscope new mine.cu --for "conv 32x64x56x56 out=64 k=3 pad=1"
+  convscope run "conv 32x64x56x56 out=64 k=3 pad=1" --algo mine.cu --algo torch --algo cudnn"#;
+
 pub const EXPLAIN: &str = r#"Examples:
   convscope explain "wtconv 8x64x256x256 levels=3"
   convscope explain --suite resnet50 --dtype f16 --device a100

@@ -16,7 +16,7 @@ pub struct Arguments {
     /// A chart for .svg or .png, a table for .csv, .json or .md, and a report for .html
     #[arg(long)]
     out: PathBuf,
-    /// Which chart a picture has [default: roofline]
+    /// Which chart a picture has. A timeline in .json is a trace for Perfetto [default: roofline]
     #[arg(long, value_enum)]
     chart: Option<Chart>,
     /// Only this problem's runs [default: all, and in a chart the one that the session shows]
@@ -30,9 +30,11 @@ pub struct Arguments {
 }
 
 pub fn export(Arguments { file, out, chart, problem, dark, overwrite }: &Arguments) -> Result<(), Failure> {
-    let kind = export::kind_of(out).map_err(Failure::Usage)?;
-    if !matches!(kind, FileKind::Svg | FileKind::Png) && chart.is_some() {
-        return Err(Failure::Usage("--chart is for a file that ends in .svg or .png".into()));
+    let kind = export::kind_of(out, chart.unwrap_or(Chart::Roofline)).map_err(Failure::Usage)?;
+    if !matches!(kind, FileKind::Svg | FileKind::Png | FileKind::Trace) && chart.is_some() {
+        return Err(Failure::Usage(
+            "--chart is for a file that ends in .svg or .png, or for a timeline in .json".into(),
+        ));
     }
     super::keep_apart(file, out)?;
     overwrite.check(out, kind)?;

@@ -9,6 +9,7 @@ mod explain;
 mod export;
 mod import;
 mod measuring;
+mod new;
 mod output;
 mod papers;
 mod problems;
@@ -37,7 +38,7 @@ use crate::measure::worker::{self, Launcher, Target};
 #[derive(Parser)]
 #[command(version, after_help = examples::PROGRAM)]
 struct Cli {
-    /// A saved session, a picture or an ONNX model to open
+    /// A saved session, a picture, an ONNX model or your own kernel to open
     file: Option<PathBuf>,
     #[command(flatten)]
     target: TargetArgs,
@@ -52,6 +53,9 @@ enum Command {
     /// Verify and time algorithms on problems
     #[command(after_help = examples::RUN)]
     Run(run::Arguments),
+    /// Write a correct start for your own kernel, in CUDA or in Python
+    #[command(after_help = examples::NEW)]
+    New(new::Arguments),
     /// Say which algorithms apply, with their steps, bytes, FLOPs and time at the roof of any card
     #[command(after_help = examples::EXPLAIN)]
     Explain(explain::Arguments),
@@ -241,6 +245,7 @@ pub fn run_words(words: impl IntoIterator<Item = impl Into<std::ffi::OsString> +
         }
         None => open_window(cli.file, cli.workers.launchers(), cli.target.target()),
         Some(Command::Run(arguments)) => run::run(&arguments),
+        Some(Command::New(arguments)) => new::new(&arguments),
         Some(Command::Explain(arguments)) => explain::explain(&arguments),
         Some(Command::Apply(arguments)) => apply::apply(&arguments),
         Some(Command::Wavelet(arguments)) => wavelet::wavelet(&arguments),

@@ -5,7 +5,7 @@ use super::output::{self, Format};
 use crate::measure::analysis::network::Network;
 use crate::measure::analysis::{against_fastest, fastest, findings, groups};
 use crate::measure::profile::statistics::{Outcome, noise};
-use crate::measure::profile::{BestCeilings, Diagnosis, Figures, Run};
+use crate::measure::profile::{BestCeilings, Figures, Run};
 use crate::measure::session::{Runs, Session, distinct};
 use crate::show::chart::network::{CAVEAT, total_in_words};
 use crate::show::chart::{LESS_ACCURATE, accuracy, findings as words};
@@ -16,15 +16,14 @@ pub fn print(session: &Session, format: Format) -> Result<(), Failure> {
     let for_people = || {
         let mut ceilings = BestCeilings::default();
         session.runs.iter().for_each(|run| ceilings.add(run));
-        let problems =
-            groups(&session.runs).into_iter().map(|runs| of_problem(&runs) + &of_findings(&runs, &ceilings));
+        let problems = groups(&session.runs)
+            .into_iter()
+            .map(|runs| of_problem(&runs) + &of_findings(&runs, &ceilings) + &of_errors(&runs));
         Vec::from_iter(problems.chain(of_suites(session))).join("\n")
     };
-    let refusals = session.runs.iter().filter_map(|run| match &run.measurement.as_ref()?.diagnosis {
-        Some(Diagnosis::Refused(cause)) => Some(cause),
-        _ => None,
-    });
-    distinct(refusals).into_iter().for_each(|cause| output::note(&format!("not diagnosed: {cause}")));
+    let refusals =
+        session.runs.iter().filter_map(|run| run.measurement.as_ref()?.diagnosis.as_ref()?.refusal.as_ref());
+    distinct(refusals).into_iter().for_each(|cause| output::note(&format!("not fully diagnosed: {cause}")));
     Ok(output::print(format, &table::rows(session, format == Format::Json), for_people)?)
 }
 
@@ -82,11 +81,28 @@ fn of_findings(runs: &[&Run], ceilings: &BestCeilings) -> String {
     lines.collect()
 }
 
+/// The compiler's or Python's messages of each failed run, and where each wrong one's errors lie.
+fn of_errors(runs: &[&Run]) -> String {
+    let details = runs.iter().filter(|run| run.has_failed()).filter_map(|run| {
+        let map = run.measurement.as_ref().and_then(|measurement| measurement.error_map.as_ref());
+        let (title, lines) = match map.filter(|map| map.worst > 0.0) {
+            Some(map) => {
+                (format!("errors over the plane of {}, from 0 to 9", map.tensor), map.rows.join("\n"))
+            }
+            None => ("messages".to_owned(), run.status.reason()?.split_once('\n')?.1.to_owned()),
+        };
+        let lines = lines.lines().map(|line| format!("    {}\n", line.replace(char::is_control, " ")));
+        Some(format!("  {}, {title}:\n{}", run.asked(), String::from_iter(lines)))
+    });
+    details.collect()
+}
+
 fn status(run: &Run) -> String {
     let measurement = run.measurement.as_ref();
     let remarks = [
         accuracy(run),
-        run.status.reason().or(run.caveat()).map(str::to_owned),
+        run.status.reason().and_then(|reason| reason.lines().next()).or(run.caveat()).map(str::to_owned),
+        run.selection.source.as_ref().map(|source| format!("version {}", source.version())),
         measurement.and_then(|measurement| measurement.engines()),
         measurement.and(run.figures.as_ref()).and_then(Figures::zeros_remark),
         measurement

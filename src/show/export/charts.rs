@@ -14,6 +14,7 @@ use crate::show::chart::comparison::Comparison;
 use crate::show::chart::drawing::{Drawing, Palette};
 use crate::show::chart::plot::Plot;
 use crate::show::chart::roofline::Roofline;
+use crate::show::chart::timeline::TimelineChart;
 use crate::show::chart::traffic::{self, Flow};
 use crate::show::chart::{Entry, network, sweep};
 
@@ -27,6 +28,7 @@ pub enum Chart {
     Traffic,
     Sweep,
     Suite,
+    Timeline,
 }
 
 /// One chart of the problem, the sweep or the suite that the session shows.
@@ -46,6 +48,14 @@ pub fn shown(
         }
         Chart::Compare => (run.problem.to_string(), charts.comparison(&run.problem, true)),
         Chart::Traffic => (run.problem.to_string(), charts.traffic(&run.problem, true)),
+        Chart::Timeline => {
+            let mut drawing = Drawing::new(vec2(WIDTH, 0.0), palette);
+            for (run, chart) in timelines(shown_runs(session, runs))? {
+                drawing.heading(&run.selection.to_string());
+                drawing.append(chart.draw(vec2(WIDTH, PLOT_HEIGHT), palette));
+            }
+            (run.problem.to_string(), drawing)
+        }
         Chart::Sweep => {
             let sweep = view_state.sweeps.all.get(view_state.sweeps.shown).ok_or(no_sweep)?;
             (sweep.title(), charts.sweep(sweep)?)
@@ -57,6 +67,25 @@ pub fn shown(
         }
     };
     Ok(page(&title, charts.filtered, [drawing], palette))
+}
+
+/// The latest run of each algorithm on the problem that the session shows.
+pub fn shown_runs<'a>(session: &'a Session, runs: &'a Runs) -> Vec<&'a Run> {
+    session.shown_run().map(|run| runs.like(run).latest(&run.problem)).unwrap_or_default()
+}
+
+/// Of those runs that have one. If none has, the error is the first run's reason.
+pub fn timelines<'a>(
+    runs: impl IntoIterator<Item = &'a Run>,
+) -> Result<Vec<(&'a Run, TimelineChart)>, String> {
+    let (mut charts, mut cause) = (Vec::new(), None);
+    for run in runs {
+        match TimelineChart::of(run) {
+            Ok(chart) => charts.push((run, chart)),
+            Err(own) => _ = cause.get_or_insert(format!("{} has no timeline. {own}", run.selection)),
+        }
+    }
+    if charts.is_empty() { Err(cause.unwrap_or("there is no run".into())) } else { Ok(charts) }
 }
 
 /// Drawings one under another, below a title and a line that says where their runs were measured.

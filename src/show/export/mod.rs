@@ -8,6 +8,7 @@ pub mod slides;
 pub mod study;
 mod svg;
 pub mod table;
+mod trace;
 
 pub use charts::{Chart, conditions, page, shown};
 pub use svg::rendered;
@@ -17,12 +18,14 @@ use std::path::Path;
 
 use image::{ExtendedColorType, ImageFormat, ImageResult};
 
+use crate::measure::profile::Run;
 use crate::measure::session::{self, FileError, FileKind, Runs, Session};
 use crate::show::chart::drawing::{Drawing, Palette};
 
-/// The kind of file that the path's extension asks for.
-pub fn kind_of(path: &Path) -> Result<FileKind, String> {
+/// The kind of file that the path's extension asks for. A timeline in JSON is a trace.
+pub fn kind_of(path: &Path, chart: Chart) -> Result<FileKind, String> {
     let kind = FileKind::named_by(path)
+        .map(|kind| if (kind, chart) == (FileKind::Json, Chart::Timeline) { FileKind::Trace } else { kind })
         .filter(|kind| !matches!(kind, FileKind::Safetensors | FileKind::Tiff | FileKind::Gif));
     kind.ok_or_else(|| format!("'{}' must end in .svg, .png, .html, .csv, .json or .md", path.display()))
 }
@@ -36,8 +39,9 @@ pub fn write(
 ) -> Result<(), FileError> {
     let bytes = || {
         let (runs, rows) = (Runs::of(session.runs.clone()), |is_nested| table::rows(session, is_nested));
-        Ok(match kind_of(path)? {
+        Ok(match kind_of(path, chart)? {
             FileKind::Svg | FileKind::Png => picture(&shown(session, &runs, chart, palette)?, path)?,
+            FileKind::Trace => trace::json(&charts::timelines(charts::shown_runs(session, &runs))?),
             FileKind::Html => html::report(session, &runs, palette).into_bytes(),
             FileKind::Csv => table::csv(&rows(false)).map_err(|error| error.to_string())?,
             FileKind::Json => table::json(&rows(true)).map_err(|error| error.to_string())?,
@@ -45,6 +49,11 @@ pub fn write(
         })
     };
     session::write(path, &bytes().map_err(|cause: String| FileError::writing(path, cause))?)
+}
+
+pub fn write_trace<'a>(runs: impl IntoIterator<Item = &'a Run>, path: &Path) -> Result<(), FileError> {
+    let timelines = charts::timelines(runs).map_err(|cause| FileError::writing(path, cause))?;
+    session::write(path, &trace::json(&timelines))
 }
 
 /// Writes a drawing as a PNG if the path ends so, and otherwise as an SVG.

@@ -9,7 +9,7 @@ use crate::compute::device::Ceilings;
 use crate::compute::plan::Options;
 use crate::measure::analysis::findings::{self, Finding};
 use crate::measure::analysis::{against_fastest, fastest, groups};
-use crate::measure::harness::Metrics;
+use crate::measure::harness::{HotLine, Metrics};
 use crate::measure::profile::statistics::interval;
 use crate::measure::profile::{BestCeilings, Figures, Measurement, Run, quantile};
 use crate::measure::session::Session;
@@ -65,6 +65,7 @@ pub struct Row<'a> {
     layers: NamesField<'a>,
     first_finding: Option<&'static str>,
     first_finding_gain: Option<f64>,
+    source_hash: Option<&'a str>,
     /// CSV cannot nest, and has neither of these.
     #[serde(skip_serializing_if = "Option::is_none")]
     findings: Option<Vec<FindingRow<'a>>>,
@@ -79,6 +80,7 @@ struct FindingRow<'a> {
     step: Option<&'a str>,
     gain: Option<f64>,
     is_measured: bool,
+    lines: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -90,6 +92,15 @@ struct StepRow<'a> {
     registers: Option<usize>,
     shared_bytes: Option<usize>,
     metrics: Metrics,
+    hot_lines: Vec<LineRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct LineRow<'a> {
+    file: &'a str,
+    line: usize,
+    share: f32,
+    stall: &'a str,
 }
 
 fn step_rows(run: &Run) -> Vec<StepRow<'_>> {
@@ -97,6 +108,14 @@ fn step_rows(run: &Run) -> Vec<StepRow<'_>> {
         (run.figures.iter().flat_map(|figures| &figures.steps), run.measurement.as_ref());
     let rows = steps.enumerate().map(|(index, step)| {
         let kernel = measurement.and_then(|of| of.kernel_of(index));
+        let hot_lines =
+            measurement.and_then(|of| of.source_of(index)).into_iter().flat_map(|it| &it.hot_lines);
+        let hot_lines = hot_lines.map(|HotLine { file, line, samples }| LineRow {
+            file,
+            line: *line,
+            share: samples.share,
+            stall: &samples.stall,
+        });
         StepRow {
             name: &step.name,
             time_us: measurement.and_then(|of| of.step_times_us.get(index).copied()),
@@ -105,6 +124,7 @@ fn step_rows(run: &Run) -> Vec<StepRow<'_>> {
             registers: kernel.map(|kernel| kernel.registers),
             shared_bytes: kernel.map(|kernel| kernel.shared_bytes),
             metrics: measurement.and_then(|of| of.metrics_of(index)).cloned().unwrap_or_default(),
+            hot_lines: hot_lines.collect(),
         }
     });
     rows.collect()
@@ -154,6 +174,7 @@ fn row<'a>(run: &'a Run, fastest: Option<&Run>, ceilings: Option<Ceilings>, is_n
         step: words::step_name(finding, run),
         gain: finding.gain,
         is_measured: finding.is_measured,
+        lines: finding.lines(run).into_iter().map(words::place).collect(),
     };
     Row {
         problem: run.problem.to_string(),
@@ -198,6 +219,7 @@ fn row<'a>(run: &'a Run, fastest: Option<&Run>, ceilings: Option<Ceilings>, is_n
         layers: NamesField::new(Vec::new(), is_nested),
         first_finding: found.first().map(|finding| finding.evidence.kind()),
         first_finding_gain: found.first().and_then(|finding| finding.gain),
+        source_hash: run.selection.source_hash(),
         findings: is_nested.then(|| found.iter().map(finding_row).collect()),
         steps: is_nested.then(|| step_rows(run)),
     }

@@ -24,6 +24,8 @@ pub enum Command {
     Teach(&'static Preset),
     SetSelection(usize, Selection),
     SetEnabled(usize, bool),
+    /// Adds a user's file to the list, or replaces its earlier version.
+    OpenFile(Selection),
     Focus(usize),
     /// Brings back a run's problem and options.
     Revisit(Arc<Run>),
@@ -86,6 +88,8 @@ pub enum Command {
 #[derive(Clone, Copy, PartialEq)]
 pub enum FileAction {
     Open,
+    /// Writes a start for the shown problem, and opens it.
+    NewKernel,
     /// A clean picture, for the Wavelets view.
     OpenReference,
     /// Shows another session's runs beside this one's.
@@ -96,6 +100,8 @@ pub enum FileAction {
     ExportChart,
     ExportTable,
     ExportReport,
+    /// The selected run's timeline, for Perfetto.
+    ExportTrace,
     ExportStudy(Part),
     ExportLayerOutput,
     /// Of the worked example.

@@ -42,8 +42,19 @@ const UNDO: Item = ("Undo", shortcut(Key::Z), || Command::Undo);
 const REDO: Item =
     ("Redo", KeyboardShortcut::new(Modifiers::COMMAND.plus(Modifiers::SHIFT), Key::Z), || Command::Redo);
 const SEARCH: KeyboardShortcut = shortcut(Key::F);
-const VIEW_KEYS: [Key; 9] =
-    [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num8, Key::Num9];
+/// The tenth view is Timeline. Ctrl+0 is egui's, for normal text.
+const VIEW_KEYS: [Key; 10] = [
+    Key::Num1,
+    Key::Num2,
+    Key::Num3,
+    Key::Num4,
+    Key::Num5,
+    Key::Num6,
+    Key::Num7,
+    Key::Num8,
+    Key::Num9,
+    Key::T,
+];
 
 /// What the menus act on directly, since it is no part of the state.
 pub struct Parts<'a> {
@@ -145,6 +156,7 @@ fn file_menu(
     commands: &mut Vec<Command>,
 ) {
     commands.extend(item(ui, OPEN));
+    commands.extend(ui.button("New kernel…").clicked().then_some(Command::choose(FileAction::NewKernel)));
     ui.menu_button("Open recent", |ui| {
         let recent = config.recent();
         if recent.is_empty() {
@@ -211,7 +223,7 @@ fn help_menu(ui: &mut Ui, views: &[About]) {
     for view in views {
         widgets::field(ui, view.title, |ui| ui.add(egui::Label::new(view.summary).wrap()));
     }
-    ui.label("Drop a session, a picture, an ONNX model or a layer's weights on the window to open it.");
+    ui.label("Drop a session, a picture, an ONNX model, a layer's weights or your own kernel on the window to open it.");
     widgets::hint(ui, "In a terminal, convscope doctor lists the devices and libraries that were found.");
 }
 

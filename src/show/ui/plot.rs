@@ -3,8 +3,10 @@
 use std::cell::RefCell;
 
 use egui::accesskit::Role;
+use egui::epaint::RectShape;
 use egui::{
-    Align2, Button, Color32, Id, Rect, RichText, Stroke, TextStyle, Ui, UiBuilder, Vec2, WidgetInfo, vec2,
+    Align2, Button, Color32, Id, Rect, RichText, Shape, Stroke, TextStyle, Ui, UiBuilder, Vec2, WidgetInfo,
+    vec2,
 };
 use egui_plot::{
     AxisHints, Bar, BarChart, ColorConflictHandling, CoordinatesFormatter, Corner, GridInput, GridMark,
@@ -51,6 +53,7 @@ pub fn show(ui: &mut Ui, name: &str, id: Id, plot: &Plot, size: Vec2, wheel: Whe
 
     let (ticks, [x, y]) = (<[RefCell<Vec<(f64, String)>>; 2]>::default(), plot.fitted().bounds);
 
+    let under_the_grid = ui.painter().add(Shape::Noop);
     let widget = egui_plot::Plot::new(name)
         .id(id)
         .width(whole.width() - 10.0)
@@ -86,6 +89,7 @@ pub fn show(ui: &mut Ui, name: &str, id: Id, plot: &Plot, size: Vec2, wheel: Whe
         (0..plot.legend.len()).filter(|&series| hidden.contains(&ItemId::new(&plot.legend[series].0)));
     let viewport = Viewport { bounds: bounds_of(shown.transform.bounds()), hidden: hidden.collect() };
     let rect = *shown.transform.frame();
+    ui.painter().set(under_the_grid, boxes(plot, Frame { rect, bounds: viewport.bounds }));
     // egui_plot makes room for its ticks' labels a frame after it has seen them.
     if rect != frame {
         ui.ctx().request_repaint();
@@ -225,6 +229,7 @@ fn add_items(ui: &mut PlotUi<'_>, plot: &Plot, bounds: Bounds) {
                 let area = Polygon::new(name, frame.cut_area(corners));
                 ui.add(area.fill_color(*colour).stroke(Stroke::NONE).allow_hover(false));
             }
+            Geometry::Boxes(_) => {}
             Geometry::Point { at, marker, radius, is_solid } => {
                 let point =
                     Points::new(name, vec![at]).shape(shape(marker.symbol)).radius(marker.reach(radius));
@@ -232,6 +237,17 @@ fn add_items(ui: &mut PlotUi<'_>, plot: &Plot, bounds: Bounds) {
             }
         }
     }
+}
+
+/// Thousands of egui_plot's own items would take much of a frame.
+fn boxes(plot: &Plot, frame: Frame) -> Shape {
+    let shapes = plot.items.iter().flat_map(|(_, (geometry, colour))| {
+        let corners = if let Geometry::Boxes(corners) = geometry { &corners[..] } else { &[] };
+        frame
+            .boxes(corners)
+            .map(|rect| RectShape::filled(rect, 0.0, *colour).with_round_to_pixels(false).into())
+    });
+    Shape::Vec(shapes.collect())
 }
 
 fn shape(symbol: Symbol) -> MarkerShape {

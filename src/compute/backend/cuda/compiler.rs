@@ -6,9 +6,12 @@ use rayon::prelude::*;
 
 use super::nvrtc::Nvrtc;
 use super::sources::{Files, Sources};
+use super::toolkit;
 use crate::cache::Cache;
 use crate::compute::backend::BackendError;
-use crate::compute::plan::Kernel;
+use crate::compute::plan::{Kernel, Launch, Signature};
+
+const TRACE_HEADER: &str = "#include \"measure/trace.cuh\"\n";
 
 pub struct Compiler {
     pub nvrtc: Nvrtc,
@@ -17,13 +20,11 @@ pub struct Compiler {
     pub sm: u32,
 }
 
-/// All that decides what NVRTC makes of a kernel, and its key in the cache.
+/// All that decides what NVRTC makes of a kernel.
 struct Unit {
     source: String,
     headers: Files,
-    target: String,
-    options: [String; 3],
-    key: String,
+    options: Vec<String>,
 }
 
 impl Compiler {
@@ -42,29 +43,67 @@ impl Compiler {
     }
 
     pub fn has_compiled(&self, kernel: &Kernel) -> bool {
-        self.unit(kernel).is_ok_and(|unit| self.cache.load_bytes("kernels", &unit.key).is_some())
+        self.unit(kernel).is_ok_and(|unit| self.cache.load_bytes("kernels", &self.key(&unit)).is_some())
+    }
+
+    pub fn compile(&self, kernel: &Kernel) -> Result<Vec<u8>, BackendError> {
+        self.build(kernel, &self.unit(kernel)?)
+    }
+
+    /// The same machine code, with a table of the lines that it comes from.
+    pub fn compile_with_lines(&self, kernel: &Kernel) -> Result<Vec<u8>, BackendError> {
+        let mut unit = self.unit(kernel)?;
+        unit.options.push("-lineinfo".into());
+        self.build(kernel, &unit)
+    }
+
+    /// A build whose blocks or work tiles note where and when they run, as `cuda/measure/trace.cuh` describes.
+    pub fn compile_traced(&self, launch: &Launch) -> Result<Vec<u8>, BackendError> {
+        let Launch { kernel, work_tiles, .. } = launch;
+        let Unit { mut source, mut headers, options } = self.unit(kernel)?;
+        if work_tiles.is_none() {
+            let text = headers.get_mut(&kernel.file).unwrap_or(&mut source);
+            let missing = || BackendError::Compile(format!("the body of '{}' was not found", kernel.entry));
+            text.insert_str(Signature::find(text, &kernel.entry).ok_or_else(missing)?.body, " TRACE_BLOCK;");
+        }
+        headers.extend(self.sources.included_by(TRACE_HEADER)?);
+        let source = format!("#define TRACE_RECORDS {}\n{TRACE_HEADER}{source}", launch.traced_count());
+        self.build(kernel, &Unit { source, headers, options })
+    }
+
+    /// Hopper's own instructions need the target that runs on Hopper alone.
+    fn target(&self) -> String {
+        format!("sm_{}{}", self.sm, if self.sm == 90 { "a" } else { "" })
     }
 
     fn unit(&self, kernel: &Kernel) -> Result<Unit, BackendError> {
         let source = kernel.source();
-        let headers = self.sources.included_by(&source)?;
-        // Hopper's own instructions need the target that runs on Hopper alone.
-        let target = format!("sm_{}{}", self.sm, if self.sm == 90 { "a" } else { "" });
-        let options = [&format!("-arch={target}"), "-std=c++17", "-default-device"].map(str::to_owned);
-        let key = format!("{:?}", (self.nvrtc.version, &options, &source, &headers));
-        Ok(Unit { source, headers, target, options, key })
+        let mut options =
+            vec![format!("-arch={}", self.target()), "-std=c++17".into(), "-default-device".into()];
+        if kernel.text.is_none() {
+            return Ok(Unit { headers: self.sources.included_by(&source)?, source, options });
+        }
+        // Warnings about the pragmas and about unused constants would bury an error.
+        options.push("--disable-warnings".into());
+        options.extend(toolkit::include_folders(&self.nvrtc).iter().map(|it| format!("-I{}", it.display())));
+        Ok(Unit { source, headers: toolkit::stand_in_headers(), options })
     }
 
-    pub fn compile(&self, kernel: &Kernel) -> Result<Vec<u8>, BackendError> {
-        let Unit { source, headers, target, options, key } = self.unit(kernel)?;
+    fn key(&self, Unit { source, headers, options }: &Unit) -> String {
+        format!("{:?}", (self.nvrtc.version, options, source, headers))
+    }
+
+    fn build(&self, kernel: &Kernel, unit: &Unit) -> Result<Vec<u8>, BackendError> {
+        let key = self.key(unit);
         if let Some(cubin) = self.cache.load_bytes("kernels", &key) {
             return Ok(cubin);
         }
-        let cubin = self.nvrtc.compile(&source, &headers, &options).map_err(|log| {
-            let (major, minor) = self.nvrtc.version;
+        let cubin = self.nvrtc.compile(&unit.source, &unit.headers, &unit.options).map_err(|log| {
+            let ((major, minor), advice) = (self.nvrtc.version, toolkit::advice(&log, &self.nvrtc));
             BackendError::Compile(format!(
-                "NVRTC {major}.{minor} could not compile {} for {target}:\n{log}",
-                kernel.file
+                "NVRTC {major}.{minor} could not compile {} for {}{advice}:\n{log}",
+                kernel.file,
+                self.target()
             ))
         })?;
         self.cache.store_bytes("kernels", &key, &cubin);

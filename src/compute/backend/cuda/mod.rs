@@ -12,11 +12,12 @@ mod nvrtc;
 mod program;
 mod sources;
 mod tensor_map;
+pub mod toolkit;
 
 pub use compiler::Compiler;
 pub use cublas::Cublas;
 pub use cudnn::CudnnInstall;
-pub use function::{Arguments, Function};
+pub use function::{Arguments, Function, symbol_of};
 pub use memory::Allocation;
 pub use nvrtc::Nvrtc;
 pub use program::{EngineTimer, Enqueue, Program};
@@ -57,7 +58,8 @@ impl GpuContext {
 
     /// Identifies the CUDA sources that this plan is compiled from, if it launches any kernel of ours.
     pub fn kernels_hash(&self, plan: &Plan) -> Option<String> {
-        self.compiler.sources.hash(plan.launches().map(|launch| launch.kernel.source()))
+        let ours = plan.launches().filter(|launch| launch.kernel.text.is_none());
+        self.compiler.sources.hash(ours.map(|launch| launch.kernel.source()))
     }
 
     /// The name and version of the library that takes this call.

@@ -10,8 +10,8 @@ use super::cublas::{self, Gemm};
 use super::cudnn::{self, Engine};
 use super::tensor_map::CachedTensorMap;
 use super::{Allocation, Arguments, Function, GpuContext, driver};
-use crate::compute::backend::{BackendError, KernelReport, LibraryReport};
-use crate::compute::plan::{Action, BufferId, LibraryCall, Plan, Step};
+use crate::compute::backend::{BackendError, LibraryReport};
+use crate::compute::plan::{Action, Argument, BufferId, LibraryCall, Plan, Step};
 
 /// Our kernels' vector loads and TMA need this of every tensor.
 const ALIGNMENT: u64 = 16;
@@ -79,7 +79,9 @@ impl Program {
                 Ok(CompiledStep::Kernel(function, maps.collect()))
             }
             Action::Library(call) => prepare_library(gpu, plan, step, call, timer),
-            Action::Host(_) => unreachable!("a GPU's plan calls no host function"),
+            Action::Host(_) | Action::Python(_) => {
+                unreachable!("a GPU's executable calls nothing on the host")
+            }
         };
         let steps: Vec<CompiledStep> = plan.steps.iter().map(compile).collect::<Result<_, _>>()?;
         let zeros = (zeros_bytes > 0).then(|| Allocation::filled(stream, zeros_bytes, 0)).transpose()?;
@@ -122,11 +124,14 @@ impl Program {
                 match compiled {
                     CompiledStep::Kernel(function, maps) => {
                         let mut arguments = Arguments::new();
-                        for (index, buffer) in step.buffers().enumerate() {
-                            let pointer = buffer.map_or(0, address);
+                        for (index, argument) in step.arguments.iter().enumerate() {
+                            let word = match *argument {
+                                Argument::Integer(value) => value as u64,
+                                _ => argument.buffer().map_or(0, address),
+                            };
                             match maps.get(index) {
-                                Some(map) => arguments.push(&map.encoded_for(pointer)?),
-                                None => arguments.push(&[pointer]),
+                                Some(map) => arguments.push(&map.encoded_for(word)?),
+                                None => arguments.push(&[word]),
                             }?;
                         }
                         function.launch(stream, &arguments)
@@ -143,9 +148,14 @@ impl Program {
         Ok(())
     }
 
-    pub fn kernel_report(&self, step: usize) -> Option<KernelReport> {
-        let CompiledStep::Kernel(function, _) = &self.steps[step] else { return None };
-        function.report()
+    pub fn function(&self, step: usize) -> Option<&Function> {
+        if let CompiledStep::Kernel(function, _) = &self.steps[step] { Some(function) } else { None }
+    }
+
+    pub fn replace_function(&mut self, step: usize, other: Function) {
+        if let CompiledStep::Kernel(function, _) = &mut self.steps[step] {
+            *function = other;
+        }
     }
 
     pub fn library_report(&self, step: usize) -> Option<LibraryReport> {

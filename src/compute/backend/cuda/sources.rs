@@ -7,6 +7,7 @@ use include_dir::{Dir, include_dir};
 use sha2::{Digest, Sha256};
 
 use crate::compute::backend::BackendError;
+use crate::compute::plan::Kernel;
 
 static EMBEDDED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cuda");
 
@@ -60,6 +61,16 @@ impl Sources {
             }
         }
         Ok(files)
+    }
+
+    /// A kernel's texts by name, for a reader: its own file, the plan's constants, and then its headers.
+    pub fn of_kernel(&self, kernel: &Kernel) -> Result<Vec<(String, String)>, BackendError> {
+        let mut headers = match &kernel.text {
+            Some(text) => Files::from([(kernel.file.clone(), text.to_string())]),
+            None => self.included_by(&kernel.source())?,
+        };
+        let own = headers.remove_entry(&kernel.file);
+        Ok(own.into_iter().chain([("constants".into(), kernel.declarations())]).chain(headers).collect())
     }
 
     /// Of everything that these kernels include, if they include anything.

@@ -14,7 +14,8 @@ pub use remedy::Remedy;
 use step::Step;
 
 use crate::compute::device::Ceilings;
-use crate::measure::profile::Run;
+use crate::measure::harness::HotLine;
+use crate::measure::profile::{Run, StepFigures};
 
 /// Smaller gains are lost in the noise of the estimates.
 const LEAST_GAIN: f64 = 1.05;
@@ -96,6 +97,51 @@ pub enum Limiter {
     Registers(usize),
     SharedBytes(usize),
     BlockThreads(usize),
+}
+
+impl Finding {
+    /// Its own step or, for the traffic or the arithmetic of a whole run, the step that has most of that.
+    pub fn main_step(&self, run: &Run) -> Option<usize> {
+        let size: fn(&StepFigures) -> u64 = match self.evidence {
+            Evidence::ExtraTraffic { .. } => StepFigures::traffic_bytes,
+            Evidence::WastedWork { .. } => |step| step.executed_flops,
+            _ => return self.step,
+        };
+        let steps = &run.figures.as_ref()?.steps;
+        (0..steps.len()).max_by_key(|&step| size(&steps[step]))
+    }
+
+    /// The hottest lines of its main step whose stalls this cause explains. A cause with no stall of its own gets the hottest.
+    pub fn lines<'a>(&self, run: &'a Run) -> Vec<&'a HotLine> {
+        const MOST_LINES: usize = 2;
+        const LEAST_SHARE: f32 = 0.01;
+        let stalls: &[&str] = match &self.evidence {
+            // The sampler has its own name for waiting on `wgmma`.
+            Evidence::Stall { reason, .. } if reason == "gmma" => &["gmma", "warpgroup_arrive"],
+            Evidence::Stall { reason, .. } => &[reason],
+            Evidence::BankConflicts { .. } => &["short_scoreboard", "mio_throttle"],
+            Evidence::ComputeBound { .. } => {
+                &["math_pipe_throttle", "gmma", "warpgroup_arrive", "not_selected", "selected"]
+            }
+            Evidence::DramBound { .. }
+            | Evidence::L2Bound { .. }
+            | Evidence::Uncoalesced { .. }
+            | Evidence::Spills { .. } => &["long_scoreboard", "lg_throttle", "tex_throttle", "drain"],
+            _ => &[],
+        };
+        let source = self.main_step(run).and_then(|step| run.verified()?.source_of(step));
+        let hot = source
+            .into_iter()
+            .flat_map(|source| &source.hot_lines)
+            .filter(|it| it.samples.share >= LEAST_SHARE);
+        match stalls {
+            [] => hot.take(1).collect(),
+            _ => hot
+                .filter(|it| stalls.iter().any(|stall| it.samples.stall.starts_with(stall)))
+                .take(MOST_LINES)
+                .collect(),
+        }
+    }
 }
 
 impl Evidence {

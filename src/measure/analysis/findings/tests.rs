@@ -2,8 +2,9 @@ use super::*;
 use crate::compute::backend::KernelReport;
 use crate::compute::device::examples;
 use crate::compute::plan::Unit;
+use crate::measure::harness::Diagnosis;
 use crate::measure::harness::Metrics;
-use crate::measure::profile::{Diagnosis, Figures, Measurement, Settings, Status, StepFigures};
+use crate::measure::profile::{Figures, Measurement, Settings, Status, StepFigures};
 use crate::measure::session::Session;
 
 /// A byte and a FLOP take a microsecond each.
@@ -67,7 +68,8 @@ fn findings_with(
     let (measurement, figures) = (run.measurement.as_mut().unwrap(), run.figures.as_mut().unwrap());
     change(&mut measurement.kernels[0], &mut figures.steps[0]);
     let metrics = Metrics(metrics.iter().map(|&(name, value)| (name.to_owned(), value)).collect());
-    measurement.diagnosis = (!metrics.0.is_empty()).then(|| Diagnosis::Steps(vec![metrics]));
+    measurement.diagnosis =
+        (!metrics.0.is_empty()).then(|| Diagnosis { metrics: vec![metrics], ..Diagnosis::default() });
     of(&run, Some(CEILINGS))
 }
 

@@ -58,7 +58,7 @@ fn traffic_is_modelled_throughout_if_one_run_has_no_counters() {
     let (mut runs, text) = (Session::recorded().runs, "The same, by the counters");
     let (measured, _, is_modelled) = assessment(runs.clone(), text);
     runs.iter_mut()
-        .find(|run| run.selection.algorithm == "wt-fused")
+        .rfind(|run| run.selection.algorithm == "wt-fused")
         .unwrap()
         .measurement
         .as_mut()

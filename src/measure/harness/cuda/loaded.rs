@@ -8,19 +8,22 @@ use cudarc::driver::CudaGraph;
 use super::cupti::Cupti;
 use super::guarded::Guarded;
 use super::{CudaBackend, WARMING_REPLAYS};
+use crate::compute::backend::cuda::Function;
 use crate::compute::backend::{BackendError, Executable, KernelReport, LibraryReport};
-use crate::compute::plan::{BufferId, Kernel, Plan, constants};
+use crate::compute::plan::{BufferId, Kernel, Launch, Plan, constants};
 use crate::compute::tensor::{Noise, Stored};
-use crate::measure::harness::{CacheState, Counted, Inspection, LoadedPlan, Metrics, allocations, locate};
+use crate::measure::harness::{
+    CacheState, Counted, Diagnosis, Inspection, LoadedPlan, Metrics, allocations, locate,
+};
 
 /// Fields are dropped in order: the graphs first, and the kernels once the memory has waited for the stream.
 pub struct Loaded<'a> {
-    backend: &'a CudaBackend,
-    plan: &'a Plan,
+    pub backend: &'a CudaBackend,
+    pub plan: &'a Plan,
     graphs: HashMap<Range<usize>, CudaGraph>,
     /// In the order of [`allocations`].
     memory: Vec<Guarded>,
-    executable: Executable,
+    pub executable: Executable,
 }
 
 impl<'a> Loaded<'a> {
@@ -41,21 +44,45 @@ impl<'a> Loaded<'a> {
         allocation.memory().address + offset
     }
 
+    /// Queues these steps, with no graph.
+    pub fn enqueue(&self, steps: Range<usize>) -> Result<(), BackendError> {
+        let all = Vec::from_iter(self.memory.iter().map(Guarded::memory));
+        let (workspace, tensors) = all.split_last().expect("the workspace comes last");
+        let (inputs, outputs) = tensors.split_at(self.executable.inputs().len());
+        let stream = self.backend.stream.cu_stream().cast();
+        // SAFETY: the memory and the executable outlive the work and any graph of it, and are used only on this stream.
+        unsafe { self.executable.enqueue_steps(steps, stream, inputs, outputs, *workspace) }
+    }
+
     /// Makes sure that these steps have a graph.
     fn capture(&mut self, steps: &Range<usize>) -> Result<(), BackendError> {
         if !self.graphs.contains_key(steps) {
-            let all = Vec::from_iter(self.memory.iter().map(Guarded::memory));
-            let (workspace, tensors) = all.split_last().expect("the workspace comes last");
-            let (inputs, outputs) = tensors.split_at(self.executable.inputs().len());
-            let stream = self.backend.stream.cu_stream().cast();
-            // SAFETY: the memory and the executable outlive the graph, and are used only on this stream.
-            let enqueue = || unsafe {
-                self.executable.enqueue_steps(steps.clone(), stream, inputs, outputs, *workspace)
-            };
-            let graph = self.backend.capture(&enqueue)?;
+            let graph = self.backend.capture(&|| self.enqueue(steps.clone()))?;
             self.graphs.insert(steps.clone(), graph);
         }
         Ok(())
+    }
+
+    /// Gives a step another build of its kernel, and returns that.
+    pub fn replace_kernel(
+        &mut self,
+        step: usize,
+        launch: &Launch,
+        cubin: &[u8],
+    ) -> Result<Function, BackendError> {
+        self.backend.stream.synchronize()?;
+        self.graphs.clear();
+        let function = Function::load(&self.backend.gpu.context, launch, cubin.to_vec())?;
+        self.executable.replace_function(step, function.clone());
+        Ok(function)
+    }
+
+    pub fn deeper_counters(&mut self, cache: CacheState) -> Result<Vec<Metrics>, BackendError> {
+        let steps = Vec::from_iter((0..self.plan.steps.len()).map(|step| step..step + 1));
+        let cupti = self.ready_to_count(&steps)?;
+        let (prepare, work) =
+            (|at: usize| self.prepare(&steps[at], cache), |at: usize| self.replay(&steps[at]));
+        cupti.diagnose(steps.len(), &|set| cupti.image(set, steps.len(), &prepare, &work))
     }
 
     /// Makes the graphs and loads the kernel that counting needs, before CUPTI is switched on.
@@ -117,13 +144,13 @@ impl LoadedPlan for Loaded<'_> {
     ) -> Result<Inspection, BackendError> {
         const MOST_THREADS: usize = 1 << 20;
         let (stream, dtype) = (&self.backend.stream, self.plan.buffer(id).dtype);
-        let (mut picked, mut not_finite) = (vec![0.0; positions.len()], 0_usize);
-        let [wanted, values, count] =
-            [size_of_val(positions), size_of_val(&picked[..]), size_of_val(&not_finite)]
+        let (mut picked, mut found) = (vec![0.0; positions.len()], [0, u64::MAX, 0]);
+        let [wanted, values, totals] =
+            [size_of_val(positions), size_of_val(&picked[..]), size_of_val(&found)]
                 .map(|bytes| Guarded::poisoned(stream, bytes as u64));
-        let (wanted, values, count) = (wanted?, values?, count?);
+        let (wanted, values, totals) = (wanted?, values?, totals?);
         wanted.write(0, bytemuck::cast_slice(positions))?;
-        count.write(0, bytemuck::bytes_of(&not_finite))?;
+        totals.write(0, bytemuck::bytes_of(&found))?;
 
         let kernel = Kernel::new("measure/inspect.cu", "inspect", constants!(Value = dtype));
         let words = [
@@ -132,12 +159,14 @@ impl LoadedPlan for Loaded<'_> {
             wanted.memory().address,
             positions.len() as u64,
             values.memory().address,
-            count.memory().address,
+            totals.memory().address,
         ];
         self.backend.launch_utility(kernel, elements.min(MOST_THREADS), &words)?;
         values.read(0, bytemuck::cast_slice_mut(&mut picked))?;
-        count.read(0, bytemuck::bytes_of_mut(&mut not_finite))?;
-        Ok(Inspection { not_finite, picked })
+        totals.read(0, bytemuck::bytes_of_mut(&mut found))?;
+        let [not_finite, first, checksum] = found;
+        let first_not_finite = (not_finite > 0).then_some(first as usize);
+        Ok(Inspection { not_finite: not_finite as usize, first_not_finite, checksum, picked })
     }
 
     fn execute(&mut self, steps: Range<usize>, cache: CacheState) -> Result<f64, BackendError> {
@@ -148,8 +177,9 @@ impl LoadedPlan for Loaded<'_> {
     fn count(&mut self, ranges: &[Range<usize>], cache: CacheState) -> Result<Vec<Counted>, BackendError> {
         let cupti = self.ready_to_count(ranges)?;
         if cache == CacheState::Warm {
-            return cupti
-                .count(ranges.len(), &|at| self.prepare(&ranges[at], cache), &|at| self.replay(&ranges[at]));
+            let (prepare, work) =
+                (|at: usize| self.prepare(&ranges[at], cache), |at: usize| self.replay(&ranges[at]));
+            return cupti.count(ranges.len(), &|set| cupti.image(set, ranges.len(), &prepare, &work));
         }
         // Results that are still in L2 have not reached DRAM. So each range is counted twice: alone for what it
         // reads, and followed by a clearing of L2 for what it writes.
@@ -157,14 +187,14 @@ impl LoadedPlan for Loaded<'_> {
             self.replay(&ranges[at / 2])?;
             if at % 2 == 1 { self.clear_l2() } else { Ok(()) }
         };
-        let counts = cupti.count(2 * ranges.len(), &|_| self.clear_l2(), &work)?;
+        let counts = cupti.count(2 * ranges.len(), &|set| {
+            cupti.image(set, 2 * ranges.len(), &|_| self.clear_l2(), &work)
+        })?;
         Ok(counts.chunks(2).map(|pair| Counted { dram_written: pair[1].dram_written, ..pair[0] }).collect())
     }
 
-    fn diagnose(&mut self, cache: CacheState) -> Result<Vec<Metrics>, BackendError> {
-        let steps = Vec::from_iter((0..self.plan.steps.len()).map(|step| step..step + 1));
-        let cupti = self.ready_to_count(&steps)?;
-        cupti.diagnose(steps.len(), &|at| self.prepare(&steps[at], cache), &|at| self.replay(&steps[at]))
+    fn diagnose(mut self: Box<Self>, cache: CacheState) -> Result<Diagnosis, BackendError> {
+        super::diagnose::diagnose(&mut self, cache)
     }
 
     fn overrun_buffer(&self) -> Result<Option<String>, BackendError> {
@@ -189,6 +219,6 @@ impl LoadedPlan for Loaded<'_> {
     }
 
     fn kernel_report(&self, step: usize) -> Option<KernelReport> {
-        self.executable.kernel_report(step)
+        self.executable.function(step)?.report()
     }
 }

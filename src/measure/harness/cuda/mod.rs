@@ -1,10 +1,13 @@
 //! The harness on an NVIDIA GPU.
 #![allow(unsafe_code, reason = "the driver and CUPTI are C libraries")]
 
+pub mod cubin;
 pub mod cupti;
+mod diagnose;
 mod guarded;
 mod loaded;
 pub mod nvml;
+mod tracing;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -16,6 +19,7 @@ use cudarc::driver::{CudaEvent, CudaGraph, CudaStream};
 use cupti::Cupti;
 use nvml::Monitor;
 
+use super::python::{self, Host, Interpreters};
 use super::{Backend, CacheState, ClockReading, LoadedPlan, Provenance};
 use crate::compute::backend::BackendError;
 use crate::compute::backend::cuda::{
@@ -38,6 +42,7 @@ pub struct CudaBackend {
     /// Loaded when bytes are first counted.
     cupti: OnceCell<Result<Cupti, BackendError>>,
     monitor: Option<Monitor>,
+    interpreters: Interpreters,
 }
 
 impl CudaBackend {
@@ -49,13 +54,18 @@ impl CudaBackend {
             events: [event()?, event()?],
             utilities: RefCell::default(),
             cupti: OnceCell::new(),
+            interpreters: Interpreters::default(),
             monitor: Monitor::of(&gpu.context),
             stream,
             gpu,
         })
     }
 
-    fn cupti(&self) -> Result<&Cupti, BackendError> {
+    pub fn ordinal(&self) -> usize {
+        self.gpu.context.ordinal()
+    }
+
+    pub fn cupti(&self) -> Result<&Cupti, BackendError> {
         self.cupti.get_or_init(|| Cupti::open(&self.stream)).as_ref().map_err(Clone::clone)
     }
 
@@ -69,7 +79,7 @@ impl CudaBackend {
                 entry.insert(Function::load(context, &launch, compiler.compile(&launch.kernel)?)?)
             }
         };
-        function.blocks = launch.blocks;
+        function.grid[0] = launch.blocks;
         let mut arguments = Arguments::new();
         arguments.push(words)?;
         context.bind_to_thread()?;
@@ -134,7 +144,10 @@ impl Backend for CudaBackend {
     }
 
     fn load<'a>(&'a self, plan: &'a Plan) -> Result<Box<dyn LoadedPlan + 'a>, BackendError> {
-        Ok(Box::new(loaded::Loaded::new(self, plan)?))
+        let Some(call) = plan.python_call() else { return Ok(Box::new(loaded::Loaded::new(self, plan)?)) };
+        let host =
+            Host { interpreters: &self.interpreters, gpu: Some(self), evictor_bytes: self.evictor.bytes() };
+        Ok(Box::new(python::Loaded::new(host, plan, call)?))
     }
 
     fn prepare(&self, plans: &[&Plan]) {
@@ -145,6 +158,7 @@ impl Backend for CudaBackend {
 
     fn is_prepared(&self, plan: &Plan) -> bool {
         plan.library_calls().next().is_none()
+            && plan.python_call().is_none()
             && plan.launches().all(|launch| self.gpu.compiler.has_compiled(&launch.kernel))
     }
 

@@ -4,7 +4,7 @@ mod picture;
 mod tiles;
 
 pub use picture::{Drawer, Pane, Picture, PictureView, Weights, Zoom};
-pub use tiles::{TilesState, TilesZoom, TypedValue};
+pub use tiles::{ReplayColours, TilesState, TilesZoom, TypedValue};
 
 use std::sync::Arc;
 

@@ -19,6 +19,14 @@ pub struct TilesState {
     pub shades_reads: bool,
     /// The name of the algorithm that is worked beside the selected one.
     pub beside: Option<String>,
+    pub replay_colours: ReplayColours,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum ReplayColours {
+    #[default]
+    Sm,
+    Time,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +34,8 @@ pub enum TilesZoom {
     ByHand,
     /// The planes, with pixels of at least this many points a side. Zero fits them whole.
     Planes(f32),
+    /// The blocks of the run's timeline, on planes of its result.
+    Replay,
 }
 
 /// A value that replaces one of a worked example's own.

@@ -4,7 +4,7 @@ mod font;
 mod palette;
 
 pub use font::{FACES, Font};
-pub use palette::{DARK, LIGHT, Marker, Palette, Symbol, heat_colour, signed_colour};
+pub use palette::{DARK, LIGHT, Marker, Palette, Symbol, distinct_colour, heat_colour, signed_colour};
 
 use ecolor::Color32;
 use emath::{Align2, Pos2, Rect, Vec2, pos2, vec2};

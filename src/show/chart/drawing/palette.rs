@@ -128,6 +128,17 @@ pub fn heat_colour(share: f64) -> Color32 {
     Color32::from_rgb(colour.r, colour.g, colour.b)
 }
 
+/// For one of more things than a palette has colours. Steps of the golden ratio keep near numbers far apart in hue.
+pub fn distinct_colour(number: usize) -> Color32 {
+    ecolor::HsvaGamma {
+        h: (number as f32 * 0.618_034).fract(),
+        s: 0.62,
+        v: [0.9, 0.72][number / 8 % 2],
+        a: 1.0,
+    }
+    .into()
+}
+
 /// An algorithm's colour and shape, which are the same in every view.
 #[derive(Clone, Copy)]
 pub struct Marker {
@@ -148,11 +159,10 @@ impl Marker {
     pub fn of(palette: &Palette, algorithm: &str) -> Self {
         const SYMBOLS: [Symbol; 5] =
             [Symbol::Square, Symbol::Up, Symbol::Circle, Symbol::Diamond, Symbol::Down];
-        let index = Registry::built_in().position(algorithm);
-        Self {
-            colour: index.map_or(palette.weak_text, |index| palette.series[index % palette.series.len()]),
-            symbol: SYMBOLS[index.unwrap_or(0) % SYMBOLS.len()],
-        }
+        // A user's file takes them from its name, so that they stay the same as other files come and go.
+        let of_name = || algorithm.bytes().fold(0, |sum, byte| (31 * sum + usize::from(byte)) % 9973);
+        let index = Registry::built_in().position(algorithm).unwrap_or_else(of_name);
+        Self { colour: palette.series[index % palette.series.len()], symbol: SYMBOLS[index % SYMBOLS.len()] }
     }
 
     pub fn dot(colour: Color32) -> Self {

@@ -45,6 +45,13 @@ impl Frame {
         Some(ends)
     }
 
+    /// Those of the rectangles that are in view. Where one is wide enough, a gap parts it from the next.
+    pub fn boxes(&self, corners: &[[At; 2]]) -> impl Iterator<Item = Rect> {
+        let on_screen = corners.iter().map(|&[from, to]| Rect::from_two_pos(self.at(from), self.at(to)));
+        let parted = on_screen.map(|rect| rect.with_max_x(rect.right() - (rect.width() / 8.0).min(1.0)));
+        parted.filter(|rect| rect.intersects(self.rect)).map(|rect| rect.intersect(self.rect))
+    }
+
     /// The part of a convex area that is within the bounds, by Sutherland and Hodgman's method.
     pub fn cut_area(&self, corners: &[At]) -> Vec<At> {
         self.edges().fold(corners.to_vec(), |corners, edge| {

@@ -50,6 +50,8 @@ pub enum Geometry {
     Curve(Vec<At>),
     /// Convex, and filled.
     Area(Vec<At>),
+    /// Rectangles by two corners each, too many to be items of their own.
+    Boxes(Vec<[At; 2]>),
     Point {
         at: At,
         marker: Marker,
@@ -138,7 +140,7 @@ impl Plot {
                 Geometry::Curve(ref points) => {
                     3 * usize::from(points.iter().any(|&at| under.rect.contains(fitted.at(at))))
                 }
-                Geometry::Area(_) => 0,
+                Geometry::Area(_) | Geometry::Boxes(_) => 0,
             };
             let of_items: usize = self.items.iter().map(|(_, (geometry, _))| cost(geometry)).sum();
             of_items + 9 * usize::from(has_top_row && corner.y() == Align::Min)

@@ -40,6 +40,9 @@ impl Plot {
                         drawing.add(Mark::Polygon(corners), *colour);
                     }
                 }
+                Geometry::Boxes(ref corners) => {
+                    frame.boxes(corners).for_each(|it| drawing.fill(it, 0.0, *colour))
+                }
                 Geometry::Point { at, marker, radius, is_solid }
                     if rect.expand(radius).contains(frame.at(at)) =>
                 {

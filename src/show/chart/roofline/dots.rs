@@ -161,7 +161,10 @@ impl Dot<'_> {
             (_, Some(step)) => format!("{name}, {step}"),
             (Role::Current, _) if self.is_measured() => format!("{name}, measured"),
             (Role::Current, _) => format!("{name}, modelled"),
-            (Role::Trail, _) => format!("{name} on {problem}"),
+            (Role::Trail, _) => match &self.entry.selection.source {
+                Some(source) => format!("{name}, version {}, on {problem}", source.version()),
+                None => format!("{name} on {problem}"),
+            },
             (Role::Swept(field, value), _) => format!("{name} at {field} {value}"),
             (Role::Kept, _) => format!("{name} on {problem}, kept"),
             (Role::Pinned, _) => format!("{name} on {problem}, pinned as A"),

@@ -141,8 +141,9 @@ impl<'a> Roofline<'a> {
         let shown =
             self.with_role(|role| matches!(role, Role::Swept(..) | Role::Kept)).map(|entry| *entry.problem);
         let shown = Vec::from_iter(shown.chain([self.problem]));
-        self.entries
-            .extend(trail.filter(|entry| !shown.contains(entry.problem)).map(|entry| (Role::Trail, entry)));
+        // A file's earlier versions are of the problem itself.
+        let is_new = |entry: &Entry<'_>| !shown.contains(entry.problem) || *entry.problem == self.problem;
+        self.entries.extend(trail.filter(is_new).map(|entry| (Role::Trail, entry)));
     }
 
     fn with_role(&self, is_wanted: impl Fn(Role<'a>) -> bool) -> impl Iterator<Item = &Entry<'a>> {

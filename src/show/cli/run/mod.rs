@@ -20,7 +20,8 @@ use crate::measure::session::Session;
 pub struct Arguments {
     #[command(flatten)]
     problems: ProblemArgs,
-    /// An algorithm and its options, such as wt-fused:scales=off; repeatable [default: all that apply]
+    /// An algorithm and its options, such as wt-fused:scales=off, or your own .cu or .py file; repeatable
+    /// [default: all that apply, but for torch]
     #[arg(long)]
     algo: Vec<Selection>,
     /// cold clears the last-level cache before each sample, and warm does not

@@ -50,6 +50,11 @@ impl Controller {
                 (state.choices[index].selection, state.focus) = (selection, index)
             }
             Command::SetEnabled(index, is_enabled) => state.choices[index].is_enabled = is_enabled,
+            Command::OpenFile(selection) => {
+                state.open_file(selection);
+                state.to_reveal = Some(Subject::Problem);
+                self.run_selected(state);
+            }
             Command::Revisit(run) => state.revisit(&run),
             Command::OpenBest(problem) => {
                 let runs =

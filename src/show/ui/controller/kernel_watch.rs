@@ -1,4 +1,4 @@
-//! Noticing that a CUDA source in the folder of `--kernels` has been saved.
+//! Noticing that a user's file, or a CUDA source in the folder of `--kernels`, has been saved.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -19,21 +19,24 @@ pub struct KernelWatch {
 }
 
 impl KernelWatch {
-    pub fn start(context: &Context, folder: &Path) -> Result<Self, String> {
+    pub fn start(context: &Context, watched: &Path) -> Result<Self, String> {
         let last_change = Arc::new(Mutex::new(None));
-        let (shared, context) = (last_change.clone(), context.clone());
+        let (shared, context, is_folder) = (last_change.clone(), context.clone(), watched.is_dir());
         let on_event = move |event: notify::Result<Event>| {
-            if event.is_ok_and(|event| event.paths.iter().map(PathBuf::as_path).any(is_source)) {
+            if event.is_ok_and(|event| !is_folder || event.paths.iter().map(PathBuf::as_path).any(is_source))
+            {
                 *shared.lock().unwrap() = Some(Instant::now());
                 context.request_repaint();
             }
         };
-        PollWatcher::new(on_event, Config::default().with_poll_interval(POLL_INTERVAL))
+        // Some file systems keep times only to the second.
+        let config = Config::default().with_poll_interval(POLL_INTERVAL).with_compare_contents(!is_folder);
+        PollWatcher::new(on_event, config)
             .and_then(|mut watcher| {
-                watcher.watch(folder, RecursiveMode::Recursive)?;
+                watcher.watch(watched, RecursiveMode::Recursive)?;
                 Ok(Self { _watcher: watcher, last_change })
             })
-            .map_err(|error| format!("cannot watch '{}' for edits: {error}", folder.display()))
+            .map_err(|error| format!("cannot watch '{}' for edits: {error}", watched.display()))
     }
 
     /// Returns true once for each change.

@@ -3,6 +3,8 @@
 mod execute;
 mod kernel_watch;
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, TryRecvError};
 
 use egui::Context;
@@ -11,7 +13,7 @@ use kernel_watch::KernelWatch;
 use super::background;
 use super::files::Files;
 use super::state::{Source, State};
-use crate::measure::profile::Job;
+use crate::compute::algorithms::Selection;
 use crate::measure::session::ConfigFolder;
 use crate::measure::worker::{Event, Launcher, Pool, Target};
 
@@ -21,6 +23,8 @@ pub struct Controller {
     pub launchers: Vec<Launcher>,
     target: Target,
     watch: Option<KernelWatch>,
+    /// One for each of the user's opened files, unless it could not be started.
+    file_watches: HashMap<PathBuf, Option<KernelWatch>>,
     /// Old workers that are still ending, and the target of those that start once the device is free.
     ending: Option<(Receiver<()>, Target)>,
     /// Whether the state may need other jobs than those that the workers were last given.
@@ -40,6 +44,7 @@ impl Controller {
             pool: start_pool(context, &launchers, &target),
             files: Files::new(context, config),
             watch: watch.and_then(|watch| watch.map_err(|error| state.fail(error)).ok()),
+            file_watches: HashMap::new(),
             ending: None,
             are_jobs_stale: true,
             launchers,
@@ -61,7 +66,31 @@ impl Controller {
             self.receive_event(state, event);
         }
         if self.watch.as_ref().is_some_and(|watch| watch.has_changed(context)) {
-            self.run_again_with_new_kernels(state);
+            self.run_selected(state);
+        }
+        self.follow_files(context, state);
+    }
+
+    /// Runs each opened file again when it is saved with another text.
+    fn follow_files(&mut self, context: &Context, state: &mut State) {
+        let paths = Vec::from_iter(state.opened_paths().map(PathBuf::from));
+        self.file_watches.retain(|path, _| paths.contains(path));
+        for path in paths {
+            let start = || KernelWatch::start(context, &path).map_err(|error| state.fail(error)).ok();
+            let watch = self.file_watches.entry(path.clone()).or_insert_with(start);
+            if !watch.as_ref().is_some_and(|watch| watch.has_changed(context)) {
+                continue;
+            }
+            match Selection::of_file(&path) {
+                Ok(saved) => {
+                    state.message = None;
+                    if !state.opened_files.iter().any(|file| file.is_same_code(&saved)) {
+                        state.open_file(saved);
+                        self.run_selected(state);
+                    }
+                }
+                Err(error) => state.fail(error),
+            }
         }
     }
 
@@ -90,12 +119,11 @@ impl Controller {
         }
     }
 
-    fn run_again_with_new_kernels(&mut self, state: &mut State) {
-        let selections = Vec::from_iter(state.focused().map(|choice| choice.selection.clone()));
+    fn run_selected(&mut self, state: &mut State) {
         if state.why_not_runnable().is_none() {
             // A job that is running has read the old sources, so it is cancelled.
             self.pool.want(Vec::new());
-            state.queue.asked = Some(Job { selections, ..state.job(None) });
+            state.queue_selected(state.settings);
             state.queue.is_paused = false;
             self.are_jobs_stale = true;
         }

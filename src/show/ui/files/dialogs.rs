@@ -11,6 +11,7 @@ use crate::measure::session::paths::is_same_file;
 use crate::show::export::slides::Steps;
 use crate::show::export::study::Part;
 use crate::show::ui::command::FileAction;
+use crate::show::ui::state::State;
 use crate::show::ui::widgets::{self, modal};
 use crate::show::ui::{background, theme};
 
@@ -33,13 +34,15 @@ pub enum Answer {
 impl FileAction {
     fn title(self) -> &'static str {
         match self {
-            Self::Open => "Open a session, a picture or a model",
+            Self::Open => "Open a session, a picture, a model or a kernel",
+            Self::NewKernel => "Start your own kernel, in CUDA or Python",
             Self::Compare => "Compare with a saved session",
             Self::Diff => "Choose the old session",
             Self::Save => "Save the session",
             Self::ExportChart => "Export the chart",
             Self::ExportTable => "Export the runs as a table",
             Self::ExportReport => "Export a report",
+            Self::ExportTrace => "Export the timeline for Perfetto",
             Self::OpenReference => "Open a clean reference",
             Self::ExportStudy(Part::Reconstruction) => "Export the reconstruction",
             Self::ExportStudy(Part::Difference) => "Export the difference",
@@ -52,15 +55,24 @@ impl FileAction {
         }
     }
 
+    fn heading(self, state: &State) -> &'static str {
+        match self {
+            Self::Save if state.has_own_code() => "Save the session, with the text of your files",
+            _ => self.title(),
+        }
+    }
+
     /// The extensions that a written file may have, the default first. Empty for a file that is read.
     fn extensions(self) -> &'static [&'static str] {
         match self {
             Self::Open | Self::OpenReference | Self::Compare | Self::Diff => &[],
             Self::Save => &["ron"],
+            Self::NewKernel => &["cu", "py"],
             Self::ExportSteps(Steps::Animated) => &["gif"],
             Self::ExportChart | Self::ExportSteps(_) => &["svg", "png"],
             Self::ExportTable => &["csv", "json", "md"],
             Self::ExportReport => &["html"],
+            Self::ExportTrace => &["json"],
             Self::ExportStudy(_) | Self::ExportLayerOutput => &["tif", "tiff", "png", "safetensors"],
             Self::Screenshot => &["png"],
         }
@@ -91,9 +103,11 @@ impl FileAction {
 }
 
 impl Dialog {
-    pub fn new(context: &Context, action: FileAction, suggestion: Option<&Path>, is_typed: bool) -> Self {
+    pub fn new(context: &Context, action: FileAction, state: &State, is_typed: bool) -> Self {
+        let (title, suggestion) =
+            (action.heading(state), state.path().filter(|_| action == FileAction::Save));
         let ask = move || {
-            let (dialog, since) = (rfd::FileDialog::new().set_title(action.title()), Instant::now());
+            let (dialog, since) = (rfd::FileDialog::new().set_title(title), Instant::now());
             let path = match action.extensions() {
                 [] => dialog.pick_file(),
                 all @ [usual, ..] => dialog
@@ -111,8 +125,7 @@ impl Dialog {
         Self { action, system: None, text: path.display().to_string(), error: Some(error) }
     }
 
-    /// `own` is the session's file, which is saved to without asking.
-    pub fn show(&mut self, context: &Context, own: Option<&Path>) -> Option<Answer> {
+    pub fn show(&mut self, context: &Context, state: &State) -> Option<Answer> {
         match self.system.as_ref().map(Receiver::try_recv) {
             Some(Err(TryRecvError::Empty)) => return None,
             Some(Ok((Some(path), _))) => {
@@ -129,12 +142,12 @@ impl Dialog {
             _ => {}
         }
         self.system = None;
-        modal(context, Answer::Cancelled, |ui| self.type_path(ui, own))
+        modal(context, Answer::Cancelled, |ui| self.type_path(ui, state))
     }
 
-    fn type_path(&mut self, ui: &mut Ui, own: Option<&Path>) -> Option<Answer> {
+    fn type_path(&mut self, ui: &mut Ui, state: &State) -> Option<Answer> {
         let (extensions, palette) = (self.action.extensions(), theme::palette(ui));
-        ui.heading(self.action.title());
+        ui.heading(self.action.heading(state));
         let editor = TextEdit::singleline(&mut self.text)
             .hint_text(format!("path/to/file.{}", extensions.first().unwrap_or(&"ron")));
         let editor = ui.add(editor.margin(6).desired_width(f32::INFINITY)).accessible_name("Path");
@@ -151,9 +164,12 @@ impl Dialog {
             .action
             .completed(typed.clone())
             .map_or_else(|error| (typed, Some(error)), |path| (path, None));
-        let is_own = self.action == FileAction::Save && own.is_some_and(|own| is_same_file(own, &path));
-        let is_stem = self.action == FileAction::ExportSteps(Steps::Each);
-        let replaces = !extensions.is_empty() && path.is_file() && !is_own && !is_stem && refusal.is_none();
+        let is_own =
+            self.action == FileAction::Save && state.path().is_some_and(|own| is_same_file(own, &path));
+        let never_replaces =
+            [FileAction::ExportSteps(Steps::Each), FileAction::NewKernel].contains(&self.action);
+        let replaces =
+            !extensions.is_empty() && path.is_file() && !is_own && !never_replaces && refusal.is_none();
         match &self.error {
             Some(error) => ui.colored_label(palette.error, error),
             None if replaces => ui.colored_label(palette.warning, "A file of this name exists."),

@@ -114,8 +114,8 @@ impl Files {
 
     pub fn ask(&mut self, context: &Context, state: &State, action: FileAction, is_typed: bool) {
         if self.dialog.is_none() {
-            let suggestion = state.path().filter(|_| action == FileAction::Save);
-            self.dialog = Some(Dialog::new(context, action, suggestion, is_typed || !self.has_system_dialog));
+            let is_typed = is_typed || !self.has_system_dialog;
+            self.dialog = Some(Dialog::new(context, action, state, is_typed));
         }
     }
 
@@ -134,7 +134,7 @@ impl Files {
         self.take_screenshot(context, view);
 
         let Some(dialog) = &mut self.dialog else { return self.ask_before_leaving(context, state, commands) };
-        let (action, Some(answer)) = (dialog.action, dialog.show(context, state.path())) else {
+        let (action, Some(answer)) = (dialog.action, dialog.show(context, state)) else {
             return;
         };
         self.dialog = None;
@@ -157,6 +157,13 @@ impl Files {
         let palette = theme::palette_of(context.theme() == egui::Theme::Dark);
         let outcome = match action {
             FileAction::Open => background::spawn(context, move || document::open(&path).map(Done::Read)),
+            FileAction::NewKernel => {
+                let problem = state.problem;
+                background::spawn(context, move || {
+                    session::write_start(&path, &problem).map_err(|error| error.to_string())?;
+                    document::open(&path).map(Done::Read)
+                })
+            }
             FileAction::OpenReference => background::spawn(context, move || {
                 picture::check(&path)
                     .map(|()| Done::Read(Document::Picture))
@@ -173,6 +180,10 @@ impl Files {
                 background::spawn(context, move || {
                     written(export::write(&snapshot.session(), &path, Chart::Roofline, palette))
                 })
+            }
+            FileAction::ExportTrace => {
+                let run = state.focused().and_then(|choice| state.run_of(choice)).cloned();
+                background::spawn(context, move || written(export::write_trace(run.as_deref(), &path)))
             }
             FileAction::ExportStudy(_) | FileAction::ExportLayerOutput => {
                 let part = if let FileAction::ExportStudy(part) = action { Some(part) } else { None };
@@ -272,6 +283,10 @@ impl Files {
             }
             Document::Suite(suite) => {
                 return vec![Command::AddSuite(Suite { name: file_name(&path), ..suite })];
+            }
+            Document::Code(selection) => {
+                state.note(format!("Edit {} and save it, and it runs again", path.display()));
+                return vec![Command::OpenFile(selection)];
             }
             // A file that is opened again may have changed, and is still the same picture.
             Document::Picture if state.view_state.picture.path.as_ref() == Some(&path) => {

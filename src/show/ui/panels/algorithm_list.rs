@@ -5,6 +5,7 @@ use egui::{Align, Button, CollapsingHeader, ComboBox, Layout, RichText, Ui};
 use crate::compute::algorithms::{Algorithm, Selection};
 use crate::compute::plan::{OptionSpec, Options};
 use crate::show::chart::drawing::Font;
+use crate::show::ui::command::FileAction;
 use crate::show::ui::state::{Choice, State};
 use crate::show::ui::{Command, widgets};
 use crate::units;
@@ -15,9 +16,10 @@ const LIMITS: [Option<u64>; 6] =
 pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     widgets::section_with(ui, "Algorithms", |ui| workspace_limit(ui, state, commands));
     ui.spacing_mut().item_spacing.y = 2.0;
-    // One whose own options rule it out stays in sight, so that they can be changed back.
+    // A user's file stays in sight, and so does an algorithm whose own options rule it out.
     let (unfit, fit): (Vec<_>, Vec<_>) = state.listed().partition(|(index, choice)| {
         choice.selection.options.0.is_empty()
+            && choice.selection.source.is_none()
             && state.planned(*index).is_some_and(|planned| planned.reason().is_some())
     });
     let mut list = |ui: &mut Ui, choices: &[(usize, &Choice)]| {
@@ -29,6 +31,11 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         let fold = CollapsingHeader::new(heading).id_salt("unfit").open(fit.is_empty().then_some(true));
         fold.show_unindented(ui, |ui| list(ui, &unfit));
     }
+    ui.add_space(4.0);
+    let new = ui.button(RichText::new("New kernel…").small()).accessible_name("Start your own kernel");
+    let new = new
+        .on_hover_text("Write a start for this problem in CUDA or Python, which runs whenever you save it");
+    commands.extend(new.clicked().then_some(Command::choose(FileAction::NewKernel)));
 }
 
 fn workspace_limit(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
@@ -82,11 +89,29 @@ fn entry(ui: &mut Ui, state: &State, index: usize, commands: &mut Vec<Command>) 
     if let Some(reason) = reason {
         ui.indent("reason", |ui| widgets::hint(ui, format!("It {reason}.")));
     }
+    if !choice.selection.may_run() {
+        ui.indent("permission", |ui| ask_for_the_file(ui, state, name, commands));
+    }
     algorithm
         .into_iter()
         .for_each(|algorithm| options(ui, algorithm, is_open, &chosen(state, index), &mut selection));
     commands.extend((is_enabled != choice.is_enabled).then_some(Command::SetEnabled(index, is_enabled)));
     commands.extend((selection != choice.selection).then_some(Command::SetSelection(index, selection)));
+}
+
+fn ask_for_the_file(ui: &mut Ui, state: &State, name: &str, commands: &mut Vec<Command>) {
+    let (text, button, command) = match state.opened_files.iter().find(|file| file.algorithm == name) {
+        Some(latest) => {
+            ("This is an earlier version.", "Back to the latest".into(), Command::OpenFile(latest.clone()))
+        }
+        None => (
+            "A session's code is shown, and never run.",
+            format!("Open {name}…"),
+            Command::choose(FileAction::Open),
+        ),
+    };
+    widgets::hint(ui, text);
+    commands.extend(ui.button(RichText::new(button).small()).clicked().then_some(command));
 }
 
 /// The values that the planner, or the tuner before it, took for the options that the user left open.

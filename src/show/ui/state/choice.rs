@@ -10,7 +10,7 @@ pub struct Choice {
 }
 
 impl Choice {
-    /// A session's selections, and every other algorithm unticked. A session with none ticks them all.
+    /// A session's selections, and every other algorithm unticked. A session with none ticks all the usual ones.
     pub fn all(ticked: &[Selection], unticked: &[Selection]) -> Vec<Self> {
         let saved = || {
             ticked
@@ -23,13 +23,15 @@ impl Choice {
             .filter(|algorithm| saved().all(|(selection, _)| selection.algorithm != algorithm.name));
         let others = others.map(|algorithm| Self {
             selection: Selection::with_defaults(&algorithm.name),
-            is_enabled: saved().next().is_none(),
+            is_enabled: saved().next().is_none() && !algorithm.is_on_request,
         });
         let mut choices: Vec<Self> = saved()
             .map(|(selection, is_enabled)| Self { selection: selection.clone(), is_enabled })
             .chain(others)
             .collect();
-        choices.sort_by_key(|choice| Registry::built_in().position(&choice.selection.algorithm));
+        choices.sort_by_key(|choice| {
+            Registry::built_in().position(&choice.selection.algorithm).unwrap_or(usize::MAX)
+        });
         choices
     }
 

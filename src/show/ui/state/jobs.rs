@@ -31,7 +31,7 @@ impl State {
 
     pub fn selections_for(&self, problem: &Problem) -> Vec<Selection> {
         let choices = self.choices.iter().filter(|choice| choice.is_enabled && choice.is_meant_for(problem));
-        distinct(choices.map(|choice| choice.selection.clone()))
+        distinct(choices.map(|choice| choice.selection.clone()).filter(Selection::may_run))
     }
 
     /// A job for the ticked algorithms, without those whose plans say that they do not apply. It reverses the
@@ -44,7 +44,7 @@ impl State {
         let selections = self
             .active()
             .rev()
-            .filter(|(index, _)| applies(*index))
+            .filter(|(index, choice)| applies(*index) && choice.selection.may_run())
             .map(|(_, choice)| choice.selection.clone());
         Job {
             problem: self.problem,
@@ -55,7 +55,8 @@ impl State {
 
     /// Asks for a job of the selected algorithm alone.
     pub fn queue_selected(&mut self, settings: Settings) {
-        let selections = Vec::from_iter(self.focused().map(|choice| choice.selection.clone()));
+        let selections =
+            Vec::from_iter(self.focused().map(|choice| choice.selection.clone()).filter(Selection::may_run));
         self.queue.asked = Some(Job { problem: self.problem, selections, settings });
     }
 

@@ -3,6 +3,7 @@
 mod choice;
 mod history;
 mod jobs;
+mod own_files;
 mod picture;
 mod plans;
 mod saving;
@@ -39,6 +40,8 @@ pub enum Subject {
     Problem,
     /// The problem worked by hand.
     Example,
+    /// The selected run's blocks.
+    Timeline,
     Suites,
     /// The changes since another session.
     OtherSession,
@@ -55,6 +58,8 @@ pub struct State {
     pub trail: trail::Trail,
     pub history: history::History,
     pub choices: Vec<Choice>,
+    /// The latest version of each file that the user has opened. Only these may run, and they are watched.
+    pub opened_files: Vec<Selection>,
     /// The position of the choice whose run the panel describes.
     pub focus: usize,
     /// A run that was clicked, or has just failed. It is shown in place of its algorithm's latest measured run.
@@ -102,6 +107,7 @@ impl State {
             trail: Default::default(),
             history: Default::default(),
             choices: Choice::all(&[], &[]),
+            opened_files: Vec::new(),
             focus: usize::MAX,
             picked: None,
             settings: Settings::default(),
@@ -204,6 +210,7 @@ impl State {
 
     /// Ticks and selects the line that has this selection, or else gives it to its algorithm's line.
     pub fn select(&mut self, selection: Selection) {
+        let selection = self.permitted(selection);
         let exact = self.choices.iter().position(|choice| choice.selection == selection);
         let its_own =
             self.choices.iter().position(|choice| choice.selection.algorithm == selection.algorithm);

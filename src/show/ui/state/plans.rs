@@ -86,10 +86,10 @@ impl State {
         if is_new {
             self.remember_plans();
         }
-        // An algorithm that cannot run a new problem folds away, unless its run or its options were asked for.
-        let is_unfit = self
-            .planned(self.focus)
-            .is_some_and(|it| it.reason().is_some() && it.selection.options.0.is_empty());
+        // An algorithm that cannot run a new problem folds away, unless it, its run or its options were asked for.
+        let is_unfit = self.planned(self.focus).is_some_and(|it| {
+            it.reason().is_some() && it.selection.options.0.is_empty() && it.selection.source.is_none()
+        });
         let is_picked = self.picked.as_ref().is_some_and(|run| run.problem == self.problem);
         let has_lost_focus =
             (is_new && is_unfit && !is_picked) || self.active().all(|(index, _)| index != self.focus);

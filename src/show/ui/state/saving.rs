@@ -75,7 +75,7 @@ impl State {
         self.view_state = session.view_state.opened();
         self.set_runs(Runs::of(session.runs));
         (self.trail, self.picked, self.preliminary, self.queue, self.message) = Default::default();
-        self.history = Default::default();
+        (self.history, self.opened_files) = Default::default();
         (self.is_untouched, self.is_unsaved, self.revision) = (false, is_unsaved, self.revision + 1);
         self.file = file;
         self.picture.openings += 1;

@@ -1,6 +1,6 @@
 //! The problems that were shown before, which the roofline draws as a trail.
 
-use super::State;
+use super::{Choice, State};
 use crate::compute::algorithms::Selection;
 use crate::compute::problem::Problem;
 use crate::measure::profile::Figures;
@@ -64,11 +64,20 @@ impl State {
         }
     }
 
-    /// The ticked algorithms on the earlier problems that have this one's operator, type, layout and pass.
+    /// The other versions of the ticked files, and the ticked algorithms on the earlier problems that have this
+    /// one's operator, type, layout and pass.
     pub fn trail_entries(&self) -> impl Iterator<Item = Entry<'_>> {
         let kind = |problem: &Problem| (problem.operator.name(), problem.dtype, problem.layout, problem.pass);
         let visits = self.trail.0.iter().filter(move |visit| kind(&visit.problem) == kind(&self.problem));
-        visits.flat_map(move |Visit { problem, planned, .. }| {
+        let versions = self.active().flat_map(move |(_, Choice { selection, .. })| {
+            let others = self
+                .versions_of(selection)
+                .into_iter()
+                .rev()
+                .filter(|run| !run.selection.is_same_code(selection));
+            others.map(|run| Entry::of(run, self.ceilings()))
+        });
+        versions.chain(visits.flat_map(move |Visit { problem, planned, .. }| {
             self.active().filter_map(move |(_, choice)| {
                 match self.filtered_runs()?.find(problem, &choice.selection) {
                     Some(run) => Some(Entry::of(run, self.ceilings())),
@@ -82,6 +91,6 @@ impl State {
                     }
                 }
             })
-        })
+        }))
     }
 }

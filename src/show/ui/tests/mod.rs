@@ -7,6 +7,7 @@ mod gpu_tests;
 mod layer_tests;
 mod model_tests;
 mod navigation_tests;
+mod own_code_tests;
 mod render_tests;
 mod saving_tests;
 mod side_by_side_tests;

@@ -297,3 +297,29 @@ fn a_view_is_saved_as_a_picture() {
     assert!((picture.width() as f32 - view.width()).abs() <= 1.0);
     assert!(std::collections::HashSet::<_>::from_iter(picture.pixels()).len() > 20);
 }
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_diagnosed_run_is_drawn_clearly() {
+    for (size, theme) in [(SMALL, Theme::Dark), ([1920.0, 1080.0], Theme::Light)] {
+        let mut window = made_small(open(on_cpu(), ConfigFolder::default(), size, 1.0));
+        window.ctx.set_theme(theme);
+        finding_tests::on_recorded(&mut window, finding_tests::OPENING_PROBLEM, "wt-fused");
+        look_at_each(&mut window, "manual", &["Timeline"], true);
+        click_all(&mut window, &["Select wt-onepass"]);
+        look_at(&mut window, "one-step", true);
+        look_at_each(&mut window, "blocks", &["Tiles", "Replay"], false);
+        window.key_press(Key::Home);
+        (0..70).for_each(|_| window.key_press(Key::PageDown));
+        look_at_each(&mut window, "blocks", &["By time"], true);
+        finding_tests::go_to_the_line(&mut window);
+        // The window covers other texts, so there is only its picture to look at.
+        window.remove_cursor();
+        window.run_steps(3);
+        screenshot(&mut window, &format!("manual-source-{theme:?}"));
+        window.key_press(Key::Escape);
+        set_problem(&mut window, "conv 24x256x56x56 out=256 k=3 pad=1 layout=nhwc");
+        click_all(&mut window, &["Select winograd-f4", "By SM"]);
+        look_at(&mut window, "manual-replay", true);
+    }
+}

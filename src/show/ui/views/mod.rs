@@ -7,6 +7,7 @@ mod papers;
 mod roofline;
 mod sweep;
 mod tiles;
+mod timeline;
 mod traffic;
 mod wavelets;
 
@@ -24,5 +25,6 @@ pub fn all() -> Vec<Box<dyn View>> {
         Box::<papers::PapersView>::default(),
         Box::<model::ModelView>::default(),
         Box::<diff::DiffView>::default(),
+        Box::<timeline::TimelineView>::default(),
     ]
 }

@@ -65,8 +65,9 @@ fn cause_of(status: c_int) -> &'static str {
 macro_rules! call {
     ($api:ident.$function:ident($type:ident until $last:ident { $($field:ident: $value:expr),* $(,)? })) => {{
         let mut parameters = cudarc::cupti::sys::$type { $($field: $value,)* ..std::mem::zeroed() };
-        parameters.structSize =
-            std::mem::offset_of!(cudarc::cupti::sys::$type, $last) + std::mem::size_of_val(&parameters.$last);
+        let size = std::mem::offset_of!(cudarc::cupti::sys::$type, $last) + std::mem::size_of_val(&parameters.$last);
+        // The first field has different names in different parts of CUPTI.
+        (&raw mut parameters).cast::<usize>().write(size);
         $api.call(stringify!($function), &mut parameters).map(|()| parameters)
     }};
 }

@@ -51,6 +51,10 @@ impl MetricSet {
         Ok(set)
     }
 
+    pub fn names(&self) -> Vec<&str> {
+        self.names.iter().filter_map(|name| name.to_str().ok()).collect()
+    }
+
     /// They are valid as long as the set is.
     pub fn name_pointers(&self) -> Vec<*const c_char> {
         self.names.iter().map(|name| name.as_ptr()).collect()
@@ -62,8 +66,12 @@ impl MetricSet {
         Some(values[position]).filter(|value| value.is_finite())
     }
 
-    /// Each metric's value in one range of a decoded counter image.
-    pub fn evaluate(&self, image: &[u8], range: usize) -> Result<Vec<f64>, BackendError> {
+    /// For each range of a decoded counter image, each metric's value.
+    pub fn evaluate(&self, image: &[u8], ranges: usize) -> Result<Vec<Vec<f64>>, BackendError> {
+        (0..ranges).map(|range| self.evaluate_range(image, range)).collect()
+    }
+
+    fn evaluate_range(&self, image: &[u8], range: usize) -> Result<Vec<f64>, BackendError> {
         let (api, mut names, mut values) = (self.api, self.name_pointers(), vec![f64::NAN; self.names.len()]);
         // SAFETY: as in `new`; `values` has a place for each metric.
         unsafe {

@@ -2,16 +2,19 @@
 
 mod api;
 mod metric_set;
+mod sampling;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::CString;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use api::Api;
 use api::call;
 use cudarc::cupti::sys::{CUpti_ProfilerRange, CUpti_ProfilerReplayMode, CUpti_RangeProfiler_Object};
 use cudarc::driver::CudaStream;
-use metric_set::MetricSet;
+pub use metric_set::MetricSet;
+use sampling::{Sampled, Sampler};
 
 use crate::compute::backend::BackendError;
 use crate::compute::backend::cuda::driver;
@@ -27,11 +30,13 @@ const TRAFFIC: [&str; 5] = [
 ];
 
 pub struct Cupti {
+    pub path: PathBuf,
     api: Api,
     stream: Arc<CudaStream>,
     traffic: MetricSet,
     /// Made when a run is first diagnosed, so that ordinary runs do not wait for it.
     deeper: OnceCell<Result<MetricSet, BackendError>>,
+    pub sampled: RefCell<Sampled>,
 }
 
 /// The range profiler, while it is switched on.
@@ -40,20 +45,25 @@ struct Enabled(Api, *mut CUpti_RangeProfiler_Object);
 /// Queues work on the stream for the range with this number.
 pub type Work<'a> = &'a dyn Fn(usize) -> Result<(), BackendError>;
 
+/// Gives a counter image of these metrics: from [`Cupti::image`], or from the process that the work runs in.
+pub type Collect<'a> = &'a dyn Fn(&MetricSet) -> Result<Vec<u8>, BackendError>;
+
 impl Cupti {
     pub fn open(stream: &Arc<CudaStream>) -> Result<Self, BackendError> {
-        let (api, _) = Api::find(driver::version()?.0)?;
+        let (api, path) = Api::find(driver::version()?.0)?;
         let traffic = MetricSet::new(api, stream.context(), &TRAFFIC.map(str::to_owned))?;
-        Ok(Self { api, stream: stream.clone(), traffic, deeper: OnceCell::new() })
+        Ok(Self {
+            path,
+            api,
+            stream: stream.clone(),
+            traffic,
+            deeper: OnceCell::new(),
+            sampled: RefCell::default(),
+        })
     }
 
-    /// What `work` moves in each of these many ranges. What `prepare` moves before each is left out.
-    pub fn count(
-        &self,
-        ranges: usize,
-        prepare: Work<'_>,
-        work: Work<'_>,
-    ) -> Result<Vec<Counted>, BackendError> {
+    /// What each of these many ranges moves.
+    pub fn count(&self, ranges: usize, collect: Collect<'_>) -> Result<Vec<Counted>, BackendError> {
         let counted = |values: Vec<f64>| {
             let [read, read_by_op, written, written_by_op, l2] =
                 TRAFFIC.map(|name| self.traffic.value(&values, name).map(|bytes| bytes as u64));
@@ -64,32 +74,32 @@ impl Cupti {
             })
         };
         let counts: Option<_> =
-            self.collect(&self.traffic, ranges, prepare, work)?.into_iter().map(counted).collect();
+            self.traffic.evaluate(&collect(&self.traffic)?, ranges)?.into_iter().map(counted).collect();
         counts.ok_or_else(|| BackendError::Unavailable("CUPTI lost a range's counts".into()))
     }
 
     /// The deeper counters of each range, which is replayed for each of a dozen passes or so.
-    pub fn diagnose(
-        &self,
-        ranges: usize,
-        prepare: Work<'_>,
-        work: Work<'_>,
-    ) -> Result<Vec<Metrics>, BackendError> {
+    pub fn diagnose(&self, ranges: usize, collect: Collect<'_>) -> Result<Vec<Metrics>, BackendError> {
         let set =
             self.deeper.get_or_init(|| MetricSet::new(self.api, self.stream.context(), &Metrics::sources()));
         let set = set.as_ref().map_err(Clone::clone)?;
-        let values = self.collect(set, ranges, prepare, work)?;
+        let values = set.evaluate(&collect(set)?, ranges)?;
         Ok(values.iter().map(|values| Metrics::of(|name| set.value(values, name))).collect())
     }
 
-    /// For each range, the value of each metric of the set.
-    fn collect(
+    /// Switches PC sampling on, with a sample every 2^`period_log2` cycles on each SM.
+    pub fn sampler(&self, period_log2: u32) -> Result<Sampler, BackendError> {
+        Sampler::enable(self.api, &self.stream, period_log2)
+    }
+
+    /// Counts `work` in each range. What `prepare` does before each is left out.
+    pub fn image(
         &self,
         set: &MetricSet,
         ranges: usize,
         prepare: Work<'_>,
         work: Work<'_>,
-    ) -> Result<Vec<Vec<f64>>, BackendError> {
+    ) -> Result<Vec<u8>, BackendError> {
         // The profiler writes into the image for as long as it is on, so that is dropped last.
         let (api, mut image) = (self.api, Vec::new());
         let profiler = self.enable(set, ranges, &mut image)?;
@@ -100,7 +110,8 @@ impl Cupti {
                 pRangeProfilerObject: profiler.1,
             }))?;
         }
-        (0..ranges).map(|range| set.evaluate(&image, range)).collect()
+        drop(profiler);
+        Ok(image)
     }
 
     fn enable(&self, set: &MetricSet, ranges: usize, image: &mut Vec<u8>) -> Result<Enabled, BackendError> {

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use egui::{Align, Button, Layout, RichText, Ui};
 
-use crate::measure::analysis::findings::{self, Finding, Remedy};
+use super::source::SourceWindow;
+use crate::measure::analysis::findings::{self, Evidence, Finding, Remedy};
+use crate::measure::harness::Diagnosis;
+use crate::measure::profile::Run;
 use crate::measure::profile::statistics::Ratio;
-use crate::measure::profile::{Diagnosis, Run};
 use crate::show::chart::figures::times;
 use crate::show::chart::findings as words;
 use crate::show::ui::background::{BackgroundValue, Identity};
-use crate::show::ui::state::State;
+use crate::show::ui::state::{State, Subject};
 use crate::show::ui::{Command, theme, widgets};
 
 #[derive(Default)]
@@ -29,7 +31,13 @@ struct Trial {
 
 impl Findings {
     /// A click on a step's finding puts that step's name in `step`.
-    pub fn show(&mut self, ui: &mut Ui, state: &State, step: &mut String, commands: &mut Vec<Command>) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        state: &State,
+        (step, source): (&mut String, &mut SourceWindow),
+        commands: &mut Vec<Command>,
+    ) {
         let run = state.focused().and_then(|choice| state.run_of(choice));
         let Some(run) = run.filter(|run| run.verified().is_some() && !state.preliminary.contains(run)) else {
             return;
@@ -44,10 +52,11 @@ impl Findings {
             self.remedies.latest().filter(|(of, _)| *of == key).map(|(_, remedies)| remedies.clone());
 
         for (index, finding) in findings.iter().enumerate() {
-            if describe(ui, finding, run)
-                && let Some(name) = words::step_name(finding, run)
+            if (describe(ui, finding, run) | links(ui, finding, run, source, commands))
+                && let Some(own) =
+                    finding.main_step(run).and_then(|index| run.figures.as_ref()?.steps.get(index))
             {
-                *step = name.to_owned();
+                step.clone_from(&own.name);
             }
             let Some(remedy) = remedies.as_ref().and_then(|remedies| remedies[index].clone()) else {
                 continue;
@@ -66,7 +75,9 @@ impl Findings {
             }
         }
         match run.verified().and_then(|measurement| measurement.diagnosis.as_ref()) {
-            Some(Diagnosis::Refused(cause)) => drop(widgets::hint(ui, format!("Not diagnosed: {cause}."))),
+            Some(Diagnosis { refusal: Some(cause), .. }) => {
+                drop(widgets::hint(ui, format!("Not fully diagnosed: {cause}.")))
+            }
             None if findings.is_empty() => drop(widgets::hint(ui, "Its plan and its times show no cause.")),
             Some(_) if findings.is_empty() => drop(widgets::hint(ui, "Its counters show no single cause.")),
             _ => {}
@@ -108,6 +119,29 @@ fn diagnose_button(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
             commands.push(Command::Diagnose);
         }
     }
+}
+
+/// Buttons for its lines and its timeline, where the run has those. Returns whether a line was clicked.
+fn links(
+    ui: &mut Ui,
+    finding: &Finding,
+    run: &Run,
+    source: &mut SourceWindow,
+    commands: &mut Vec<Command>,
+) -> bool {
+    let is_of_the_grid = matches!(finding.evidence, Evidence::IdleSms { .. } | Evidence::TailWave { .. });
+    let (lines, has_timeline) =
+        (finding.lines(run), run.verified().is_some_and(|it| it.timeline().is_some()));
+    if lines.is_empty() && !(is_of_the_grid && has_timeline) {
+        return false;
+    }
+    let row = ui.horizontal_wrapped(|ui| {
+        if is_of_the_grid && has_timeline && ui.button(RichText::new("See the timeline").small()).clicked() {
+            commands.push(Command::Reveal(Subject::Timeline));
+        }
+        lines.into_iter().filter(|hot| source.link(ui, hot)).count() > 0
+    });
+    row.inner
 }
 
 /// Returns whether its title was clicked.

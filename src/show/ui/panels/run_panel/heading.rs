@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use egui::{Align, Button, Label, Layout, RichText, Ui};
 
+use crate::compute::algorithms::Selection;
 use crate::compute::device::DeviceChoice;
 use crate::measure::harness::CacheState;
 use crate::measure::profile::Run;
@@ -142,11 +143,17 @@ fn command(state: &State, entry: Entry<'_>, launchers: &[Launcher]) -> String {
             Some(format!(" --worker {}", shlex::try_quote(&launcher.to_string()).ok()?))
         }),
     ];
-    // A selection from a file may hold anything, and this is meant for a shell.
-    let selection = entry
-        .selection
-        .to_string()
-        .replace(|c: char| !c.is_ascii_alphanumeric() && !"-:=,._".contains(c), "");
+    // A selection from a session may hold anything, and this is meant for a shell.
+    let name = entry.selection.algorithm.as_str();
+    let path = state.opened_files.iter().find(|file| file.algorithm == name).and_then(|file| file.path());
+    let named = path.map_or(name.into(), |path| path.to_string_lossy());
+    let selection =
+        Selection { options: entry.selection.options.clone(), ..Selection::with_defaults(&named) }
+            .to_string();
+    let is_plain = selection.chars().all(|c| c.is_ascii_alphanumeric() || "-:=,._/".contains(c));
+    let quoted =
+        || shlex::try_quote(&selection.replace(char::is_control, "")).unwrap_or_default().into_owned();
+    let selection = if is_plain { selection.clone() } else { quoted() };
     let flags = String::from_iter(flags.into_iter().flatten());
     format!("convscope run \"{}\" --algo {selection} --device {device}{flags}", state.problem)
 }

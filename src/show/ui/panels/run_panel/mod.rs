@@ -3,30 +3,40 @@
 mod findings;
 mod heading;
 mod source;
+mod versions;
 
 use egui::{Button, Rect, RichText, Sense, Ui, vec2};
+use source::SourceWindow;
 
+use crate::compute::algorithms::Selection;
 use crate::compute::backend::cuda::Sources;
 use crate::compute::device::Device;
-use crate::compute::plan::Action;
+use crate::compute::plan::{Action, Kernel, Launch};
 use crate::measure::analysis::Roofs;
+use crate::measure::harness::Listing;
 use crate::measure::profile::Figures;
 use crate::measure::worker::Launcher;
 use crate::show::chart::drawing::Marker;
 use crate::show::chart::figures::{self, Figure};
-use crate::show::chart::findings::counters;
-use crate::show::chart::{Entry, pairs};
+use crate::show::chart::findings::{counters, stall_name};
+use crate::show::chart::{Entry, pairs, spread};
+use crate::show::ui::background::{BackgroundValue, Identity};
 use crate::show::ui::state::State;
 use crate::show::ui::{Command, canvas, theme, widgets};
 use crate::units;
+
+const MOST_HOT_LINES: usize = 3;
+
+/// The run, the selection, the planned kernel and the step that the source window shows.
+type ListingsKey = (Option<Identity>, Selection, Option<Kernel>, usize);
 
 pub struct RunPanel {
     sources: Sources,
     findings: findings::Findings,
     /// The step that was clicked, by its name.
     step: String,
-    shows_source: bool,
-    file: String,
+    source: SourceWindow,
+    listings: BackgroundValue<ListingsKey, Result<Vec<Listing>, String>>,
 }
 
 impl RunPanel {
@@ -35,19 +45,20 @@ impl RunPanel {
             sources: Sources::new(kernels).unwrap_or_default(),
             findings: findings::Findings::default(),
             step: String::new(),
-            shows_source: false,
-            file: String::new(),
+            source: SourceWindow::default(),
+            listings: BackgroundValue::default(),
         }
     }
 
     /// Is called in every frame, since the panel may be hidden when its work ends.
     pub fn catch_up(&mut self) {
         self.findings.catch_up();
+        self.listings.catch_up();
     }
 
     #[cfg(test)]
     pub fn is_busy(&self) -> bool {
-        self.findings.is_busy()
+        self.findings.is_busy() || self.listings.is_behind()
     }
 
     pub fn show(&mut self, ui: &mut Ui, state: &State, launchers: &[Launcher], commands: &mut Vec<Command>) {
@@ -56,12 +67,37 @@ impl RunPanel {
         }
         let entry = state.entry(state.focus);
         heading::show(ui, state, entry, launchers, commands);
-        let Some(figures) = entry.figures else { return };
+        if let Some(map) = entry
+            .run
+            .filter(|run| run.has_failed())
+            .and_then(|run| run.measurement.as_ref()?.error_map.as_ref())
+        {
+            canvas::show(ui, "Where it is wrong", &spread::error_map(map, 96.0, theme::palette(ui)));
+        }
+        if entry.selection.source.is_some() {
+            self.source.is_open ^= ui.button(RichText::new("Read this version").small()).clicked();
+        }
+        versions::show(ui, state, commands);
+        let shown_step = entry.figures.map(|figures| self.figures(ui, state, entry, figures, commands));
+        if self.source.is_open {
+            self.source_window(ui, state, entry, shown_step.unwrap_or(0));
+        }
+    }
+
+    /// Returns the step whose kernel is described.
+    fn figures(
+        &mut self,
+        ui: &mut Ui,
+        state: &State,
+        entry: Entry<'_>,
+        figures: &Figures,
+        commands: &mut Vec<Command>,
+    ) -> usize {
         let pinned = state.view_state.pinned.as_deref().filter(|&pinned| Some(pinned) != entry.run);
         let a = pinned.map(|run| Entry::of(run, state.ceilings_of(run)));
         // Whoever pins a run wants the two runs' figures first.
         if a.is_none() {
-            self.findings.show(ui, state, &mut self.step, commands);
+            self.findings.show(ui, state, (&mut self.step, &mut self.source), commands);
         }
 
         let measured = |entry: Entry<'_>| {
@@ -89,7 +125,7 @@ impl RunPanel {
         );
         list(ui, "Modelled figures", a.map(modelled), modelled(entry));
         if a.is_some() {
-            self.findings.show(ui, state, &mut self.step, commands);
+            self.findings.show(ui, state, (&mut self.step, &mut self.source), commands);
         }
 
         let kernel_of_a = a.map(|a| {
@@ -112,6 +148,7 @@ impl RunPanel {
             let hash = provenance.kernels_hash.as_ref().map(|hash| format!(", kernels {hash}"));
             widgets::hint(ui, provenance.software.join(", ") + &hash.unwrap_or_default());
         }
+        step
     }
 
     /// Draws a bar for each step's time, or for its traffic if it was not timed. Returns the position of the
@@ -171,16 +208,7 @@ impl RunPanel {
         of_a: Option<Vec<Figure>>,
     ) {
         let name = entry.figures.and_then(|figures| figures.steps.get(step)).map_or("", |step| &step.name);
-        let plan = state
-            .planned(state.focus)
-            .filter(|planned| planned.problem == *entry.problem)
-            .and_then(|planned| planned.plan());
-        let launch = plan.and_then(|plan| plan.steps.iter().find(|step| step.name == name)).and_then(
-            |step| match &step.action {
-                Action::Launch(launch) => Some(launch),
-                Action::Library(_) | Action::Host(_) => None,
-            },
-        );
+        let launch = launch_of(state, entry, step);
         let report = entry.measurement().and_then(|measurement| measurement.kernel_of(step));
         let own = state
             .device()
@@ -190,12 +218,14 @@ impl RunPanel {
         if own.is_empty() && of_a.as_ref().is_none_or(Vec::is_empty) {
             return;
         }
-        let why_not = launch.is_none().then_some("This step is no kernel of this version of convscope");
+        let profile = entry.measurement().and_then(|measurement| measurement.source_of(step));
+        let why_not = (launch.is_none() && profile.is_none())
+            .then_some("This step is no kernel of this version of convscope");
         widgets::section_with(ui, "Kernel", |ui| {
-            self.shows_source ^= widgets::action(
+            self.source.is_open ^= widgets::action(
                 ui,
                 Button::new(RichText::new("Show source").small()),
-                "With its constants",
+                "With its constants and, once it is diagnosed, its samples, PTX and SASS",
                 why_not,
             )
         });
@@ -204,9 +234,52 @@ impl RunPanel {
             if of_a.is_some() { "Of each run's marked step".into() } else { format!("Of the step '{name}'") },
         );
         list(ui, "Figures of the kernel", of_a, own);
-        if let Some(launch) = launch {
-            source::show(ui, launch, &self.sources, &mut self.shows_source, &mut self.file);
+        for hot in profile.into_iter().flat_map(|profile| &profile.hot_lines).take(MOST_HOT_LINES) {
+            let share = format!("{:.0}%, {}", 100.0 * hot.samples.share, stall_name(&hot.samples.stall));
+            egui::Sides::new().shrink_right().truncate().show(
+                ui,
+                |ui| self.source.link(ui, hot),
+                |ui| ui.weak(share),
+            );
         }
+    }
+
+    /// A diagnosed run has the source that it ran. For any other it is this version's.
+    fn source_window(&mut self, ui: &Ui, state: &State, entry: Entry<'_>, step: usize) {
+        let (kernel, selection) =
+            (launch_of(state, entry, step).map(|it| it.kernel.clone()), entry.selection.clone());
+        let run = state.focused().and_then(|choice| state.run_of(choice)).cloned();
+        let (key, sources) =
+            ((run.as_ref().map(Identity::of), selection, kernel, step), self.sources.clone());
+        self.listings.follow(ui.ctx(), key.clone(), move |(_, selection, kernel, step)| {
+            match (run.as_ref().and_then(|run| run.verified()?.source_of(step)), kernel) {
+                (Some(profile), _) => {
+                    profile.listings.unpack().map_err(|cause| format!("It cannot be shown: {cause}."))
+                }
+                (None, Some(kernel)) => {
+                    let files = sources.of_kernel(&kernel).map_err(|error| error.to_string())?;
+                    Ok(files.into_iter().map(|(name, text)| Listing::new(name, text)).collect())
+                }
+                (None, None) => match selection.source {
+                    Some(source) => Ok(vec![Listing::new(selection.algorithm, &*source.text)]),
+                    None => Err("This step is no kernel whose source is known.".into()),
+                },
+            }
+        });
+        if let Some((_, listings)) = self.listings.latest().filter(|(of, _)| *of == key) {
+            self.source.show(ui, listings);
+        }
+    }
+}
+
+/// In this version's plan, whose steps may differ from those of a recorded run.
+fn launch_of<'a>(state: &'a State, entry: Entry<'_>, step: usize) -> Option<&'a Launch> {
+    let name = &entry.figures?.steps.get(step)?.name;
+    let plan = state.planned(state.focus).filter(|planned| planned.problem == *entry.problem)?.plan()?;
+    if let Action::Launch(launch) = &plan.steps.iter().find(|step| step.name == *name)?.action {
+        Some(launch)
+    } else {
+        None
     }
 }
 

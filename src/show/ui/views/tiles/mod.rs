@@ -1,8 +1,10 @@
-//! The Tiles view: the selected algorithm worked by hand on a small plane, or its tiles on the whole planes.
+//! The Tiles view: the selected algorithm worked by hand on a small plane, its tiles on the whole planes, or its
+//! blocks as they ran.
 
 mod by_hand;
 mod pane;
 mod planes;
+mod replay;
 mod stepper;
 mod textures;
 
@@ -15,21 +17,24 @@ use crate::show::ui::{Command, presentation, widgets};
 use by_hand::ByHand;
 use pane::NUMBERS_SCALE;
 use planes::Planes;
+use replay::ReplayPane;
 use stepper::Stepper;
 
 /// Larger planes open on a part of them.
 const MOST_SHOWN_WHOLE: usize = 512;
-const ZOOMS: [(TilesZoom, &str); 4] = [
+const ZOOMS: [(TilesZoom, &str); 5] = [
     (TilesZoom::Planes(0.0), "Whole"),
     (TilesZoom::Planes(9.0), "Close"),
     (TilesZoom::Planes(NUMBERS_SCALE + 2.0), "Numbers"),
     (TilesZoom::ByHand, "By hand"),
+    (TilesZoom::Replay, "Replay"),
 ];
 
 #[derive(Default)]
 pub struct TilesView {
     by_hand: ByHand,
     planes: Planes,
+    replay: ReplayPane,
     stepper: Stepper,
 }
 
@@ -57,7 +62,9 @@ impl View for TilesView {
 
     #[cfg(test)]
     fn is_behind(&self) -> bool {
-        self.by_hand.slides.is_behind() || self.planes.textures.is_behind()
+        self.by_hand.slides.is_behind()
+            || self.planes.textures.is_behind()
+            || self.replay.source.0.is_behind()
     }
 
     fn take_keys(&mut self, context: &Context) {
@@ -68,6 +75,7 @@ impl View for TilesView {
         // Finished work is collected before any early return, or it would count as pending for ever.
         self.by_hand.slides.catch_up();
         self.planes.textures.catch_up();
+        self.replay.source.0.catch_up();
         let Some(planned) = state.shared_plan(state.focus) else { return widgets::nothing_ticked(ui) };
         if let Some(reason) = planned.reason() {
             return widgets::empty(
@@ -86,6 +94,7 @@ impl View for TilesView {
         };
         match shown {
             TilesZoom::ByHand => self.by_hand.show(ui, state, &mut tiles, &mut self.stepper, zooms, commands),
+            TilesZoom::Replay => self.replay.show(ui, state, &mut tiles, &mut self.stepper, zooms, commands),
             TilesZoom::Planes(scale) => {
                 self.planes.show(ui, state, (&mut tiles, scale), &mut self.stepper, zooms, commands)
             }
@@ -101,7 +110,7 @@ fn zoom(state: &State) -> TilesZoom {
     match state.view_state.tiles.on(problem).zoom {
         // A file may hold any number.
         Some(TilesZoom::Planes(scale)) => TilesZoom::Planes(0_f32.max(scale).min(2.0 * NUMBERS_SCALE)),
-        Some(TilesZoom::ByHand) => TilesZoom::ByHand,
+        Some(other) => other,
         None if problem.has_small_planes()
             && problem.miniature().is_ok()
             && plan.is_none_or(|it| it.method.is_some()) =>

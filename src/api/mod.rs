@@ -1,15 +1,20 @@
 //! The library's public types. They wrap the storeys' own, which are free to change.
 
+mod profile;
+
+pub use profile::Profile;
+
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
 use crate::cache::Cache;
-use crate::compute::algorithms::Selection;
+use crate::compute::algorithms::{self, Selection};
 use crate::compute::backend::{BackendError as Error, Context, Executable, TuningKey};
+use crate::compute::wavelet::FilterBank;
 use crate::compute::{plan, problem};
 use crate::measure::harness;
-use crate::measure::profile::{Job, Profiler, Settings, Status, Update};
+use crate::measure::profile::{self as measured, Job, Profiler, Settings, Status, Update, tolerance};
 
 /// What to compute, parsed from the command line's text: `"conv 8x64x56x56 out=64 k=3 pad=1".parse()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +59,19 @@ impl Problem {
     pub fn algorithms(&self) -> Vec<Algorithm> {
         Selection::or_all_for(&[], &self.0).into_iter().map(Algorithm).collect()
     }
+
+    /// The relative error above which a result counts as less accurate than its type.
+    pub fn accuracy_limit(&self) -> f64 {
+        tolerance::accuracy_limit(self.0.dtype)
+    }
+}
+
+/// A wavelet's analysis and synthesis filters, by its name in PyWavelets. Each pair is the low-pass and the
+/// high-pass filter, in the order in which they lie over the signal.
+pub fn wavelet_filters(name: &str) -> Result<[[Vec<f64>; 2]; 2], Error> {
+    let wavelet = problem::parse_wavelet(name).map_err(|error| Error::Invalid(error.to_string()))?;
+    let FilterBank { analysis, synthesis } = FilterBank::of(wavelet);
+    Ok([analysis, synthesis].map(|pair| [pair.low, pair.high]))
 }
 
 impl Device {
@@ -100,6 +118,17 @@ impl Device {
         self.measure(problem, algorithm, Some(budget.as_secs_f64()))
     }
 
+    /// Those that are usually the fastest for this problem here, best first, with no timing. All are as accurate as
+    /// the problem's type. If none applies, the list has one whose plan says why.
+    pub fn recommended(&self, problem: &Problem) -> Vec<Algorithm> {
+        let mut all = Vec::from_iter(
+            algorithms::recommended(&problem.0, self.context.device()).into_iter().map(Algorithm),
+        );
+        let applying =
+            Vec::from_iter(all.iter().filter(|it| self.plan(problem, it).is_ok()).take(2).cloned());
+        if applying.is_empty() { all.split_off(all.len() - 1) } else { applying }
+    }
+
     fn tuning_key<'a>(&'a self, problem: &'a Problem, algorithm: &'a Algorithm) -> TuningKey<'a> {
         TuningKey {
             device: self.context.device(),
@@ -122,16 +151,26 @@ impl Device {
             Settings { tuning_budget_s, workspace_limit, reads_counters: false, ..Settings::default() };
         let job = Job { problem: problem.0, selections: vec![algorithm.0.clone()], settings };
         let mut profiler = Profiler::new(harness::on(self.context.clone())?, self.cache.clone());
-        let mut last = None;
-        profiler.measure(&job, &mut |update| {
-            if let Update::Final(_, run) = update {
-                last = Some(run);
-            }
-            Ok(())
-        })?;
-        let run = last.expect("a job that ends well reports each of its runs");
+        Run::of(&measure(&mut profiler, &job)?[0])
+    }
+}
+
+/// A run for each of the job's selections.
+fn measure(profiler: &mut Profiler, job: &Job) -> Result<Vec<measured::Run>, Error> {
+    let mut runs = std::collections::BTreeMap::new();
+    profiler.measure(job, &mut |update| {
+        if let Update::Final(number, run) = update {
+            runs.insert(number, *run);
+        }
+        Ok(())
+    })?;
+    Ok(runs.into_values().collect())
+}
+
+impl Run {
+    fn of(run: &measured::Run) -> Result<Self, Error> {
         match &run.status {
-            Status::Ok => Ok(Run {
+            Status::Ok => Ok(Self {
                 algorithm: Algorithm(run.selection.clone()),
                 time_us: run.time_us().expect("a verified run has a time"),
                 error: run.verified().and_then(|it| it.error).expect("a verified run has an error"),
@@ -153,6 +192,9 @@ impl Plan {
     /// their kernels on scratch tensors. This allocates and waits, so do it before capturing a graph.
     pub fn compile(&self) -> Result<Executable, Error> {
         match self.context.gpu() {
+            _ if self.plan.python_call().is_some() => {
+                Err(Error::Unsupported("runs in Python, and can be measured but not compiled".into()))
+            }
             Some(gpu) => Executable::for_gpu(gpu, &self.plan, &gpu.context.new_stream()?),
             None => Executable::for_cpu(&self.plan),
         }
