@@ -1,0 +1,1 @@
+"""convscope's kernels for Python. The PyTorch layers are in `convscope.torch`."""

@@ -1,0 +1,170 @@
+"""A layer under autograd and autocast.
+
+Whatever traces or intercepts a call sees the operators of `torch.ops.convscope`. A plain call goes around the
+dispatcher, which would take longer than most layers' kernels.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
+
+from . import _kernels
+from ._problem import Layer, output_shape, prefers_channels_last
+
+_LAYER = (
+    "bool is_nhwc, str operator, bool has_bias, int[] stride, int[] padding, int[] dilation, int[] output_padding, "
+    "int groups, str wavelet, str algorithm"
+)
+
+
+def layer_of(fields: Sequence[Any]) -> Layer:
+    """From an operator's last arguments, whose lists cannot be part of a key."""
+    return Layer._make(tuple(field) if isinstance(field, list) else field for field in fields)
+
+
+@torch.library.custom_op(
+    "convscope::forward", mutates_args=(), schema=f"(Tensor input, Tensor[] parameters, {_LAYER}) -> Tensor"
+)
+def _forward(input: Tensor, parameters: list[Tensor], is_nhwc: bool, *layer: Any) -> Tensor:
+    return _kernels.forward(input, parameters, is_nhwc, layer_of(layer))
+
+
+@torch.library.custom_op(
+    "convscope::input_gradient",
+    mutates_args=(),
+    schema=f"(Tensor grad, Tensor[] parameters, SymInt[] shape, {_LAYER}) -> Tensor",
+)
+def _input_gradient(grad: Tensor, parameters: list[Tensor], shape: list[int], is_nhwc: bool, *layer: Any) -> Tensor:
+    return _kernels.input_gradient(grad, parameters, shape, is_nhwc, layer_of(layer))
+
+
+@torch.library.custom_op(
+    "convscope::parameter_gradients",
+    mutates_args=(),
+    schema=f"(Tensor input, Tensor grad, Tensor[] parameters, {_LAYER}) -> Tensor[]",
+)
+def _parameter_gradients(
+    input: Tensor, grad: Tensor, parameters: list[Tensor], is_nhwc: bool, *layer: Any
+) -> list[Tensor]:
+    return _kernels.parameter_gradients(input, grad, parameters, is_nhwc, layer_of(layer))
+
+
+@_forward.register_fake
+def _(input: Tensor, parameters: list[Tensor], is_nhwc: bool, *layer: Any) -> Tensor:
+    return _kernels.empty(input, output_shape(layer_of(layer), input, parameters[0]), is_nhwc)
+
+
+@_input_gradient.register_fake
+def _(grad: Tensor, parameters: list[Tensor], shape: list[int], is_nhwc: bool, *layer: Any) -> Tensor:
+    return _kernels.empty(grad, shape, is_nhwc)
+
+
+@_parameter_gradients.register_fake
+def _(input: Tensor, grad: Tensor, parameters: list[Tensor], is_nhwc: bool, *layer: Any) -> list[Tensor]:
+    return _kernels.gradients_like(parameters, is_nhwc)
+
+
+def _save(
+    context: Any, input: Tensor, parameters: Sequence[Tensor], is_nhwc: bool, layer: Layer, keeps_input: bool
+) -> None:
+    context.shape, context.is_nhwc, context.layer = input.shape, is_nhwc, layer
+    context.save_for_backward(input if keeps_input else None, *parameters)
+
+
+def _gradients(context: Any, grad: Tensor, wants_input: bool) -> tuple[Tensor | None, list[Tensor] | None]:
+    """The input is saved only if a parameter wants its gradient."""
+    if torch.is_grad_enabled():
+        raise NotImplementedError("convscope's layers have no second derivative, so create_graph=True cannot be used")
+    (input, *parameters), shape, is_nhwc, layer = context.saved_tensors, context.shape, context.is_nhwc, context.layer
+    if _is_intercepted(grad):
+        return (
+            _input_gradient(grad, parameters, shape, is_nhwc, *layer) if wants_input else None,
+            None if input is None else _parameter_gradients(input, grad, parameters, is_nhwc, *layer),
+        )
+    # Both passes read it, so it is made dense only once.
+    grad = grad.contiguous(memory_format=torch.channels_last if is_nhwc else torch.contiguous_format)
+    return (
+        _kernels.input_gradient(grad, parameters, shape, is_nhwc, layer) if wants_input else None,
+        None if input is None else _kernels.parameter_gradients(input, grad, parameters, is_nhwc, layer),
+    )
+
+
+def _setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    input, parameters, is_nhwc, *layer = inputs
+    _save(ctx, input, parameters, is_nhwc, layer_of(layer), any(it.requires_grad for it in parameters))
+
+
+def _backward(context: Any, grad: Tensor) -> tuple[Any, ...]:
+    of_input, of_parameters = _gradients(context, grad, context.needs_input_grad[0])
+    return of_input, of_parameters or [None] * len(context.needs_input_grad[1]), None, *(None for _ in context.layer)
+
+
+_forward.register_autograd(_backward, setup_context=_setup_context)
+
+
+def _cast(tensors: Sequence[Tensor], dtype: torch.dtype | None) -> Sequence[Tensor]:
+    """In one launch, since a WTConv layer has a dozen small parameters."""
+    if dtype is None or all(tensor.dtype is dtype for tensor in tensors):
+        return tensors
+    copies = [torch.empty_like(tensor, dtype=dtype) for tensor in tensors]
+    torch._foreach_copy_(copies, list(tensors))
+    return copies
+
+
+class _Plain(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, settings: tuple[Layer, bool, torch.dtype | None], input: Tensor, *given: Tensor) -> Tensor:
+        layer, is_nhwc, dtype = settings
+        parameters, ctx.dtype = _cast(given, dtype), given[0].dtype
+        _save(ctx, input, parameters, is_nhwc, layer, any(ctx.needs_input_grad[2:]))
+        return _kernels.forward(input, parameters, is_nhwc, layer)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        of_input, of_parameters = _gradients(ctx, grad, ctx.needs_input_grad[1])
+        return (
+            None,
+            of_input,
+            *(_cast(of_parameters, ctx.dtype) if of_parameters else [None] * (len(ctx.needs_input_grad) - 2)),
+        )
+
+
+def _is_intercepted(tensor: Tensor) -> bool:
+    return (
+        torch.compiler.is_compiling()
+        or type(tensor) not in (Tensor, torch.nn.Parameter)
+        or tensor.is_meta
+        or is_in_torch_dispatch_mode()
+        or torch.jit.is_tracing()  # type: ignore[attr-defined]
+    )
+
+
+def autocast_dtype(input: Tensor) -> torch.dtype | None:
+    """What autocast would have PyTorch's own convolution run in."""
+    kind = "cuda" if input.is_cuda else "cpu"
+    is_cast = torch.is_autocast_enabled(kind) and input.is_floating_point() and input.dtype is not torch.float64
+    return torch.get_autocast_dtype(kind) if is_cast else None
+
+
+def apply(layer: Layer, input: Tensor, parameters: Sequence[Tensor]) -> Tensor:
+    if input.dim() != 4:
+        if input.dim() != 3:
+            raise RuntimeError(f"a 2-D convolution takes an input of 3 or 4 dimensions, and not {tuple(input.shape)}")
+        return apply(layer, input.unsqueeze(0), parameters).squeeze(0)
+    is_nhwc = prefers_channels_last(input) or (not layer.wavelet and prefers_channels_last(parameters[0]))
+    dtype = autocast_dtype(input)
+    if dtype is not None:
+        input = input.to(dtype)
+    # Forward-mode gradients are then refused, where they would otherwise be dropped.
+    has_tangents = not torch.compiler.is_compiling() and forward_ad._current_level >= 0
+    if _is_intercepted(input) and not has_tangents:
+        output: Tensor = _forward(input, [it.to(dtype or it.dtype) for it in parameters], is_nhwc, *layer)
+    elif torch.is_grad_enabled() or has_tangents:
+        output = _Plain.apply((layer, is_nhwc, dtype), input, *parameters)
+    else:
+        output = _kernels.forward(input, _cast(parameters, dtype), is_nhwc, layer)
+    return output
