@@ -311,6 +311,31 @@ fn the_tuner_keeps_set_options_and_remembers_a_verified_winner_for_the_same_kern
 }
 
 #[test]
+fn the_tuner_searches_a_users_constants_and_remembers_no_winner_with_a_kept_result() {
+    let (folder, problem) = (tempfile::tempdir().unwrap(), "conv 1x1x8x8 out=1 k=1".parse().unwrap());
+    let path = folder.path().join("mine.cu");
+    let text = "#pragma convscope takes conv
+#pragma convscope tune THREADS = 256, 64, 128
+#pragma convscope launch copy<<<1, THREADS>>>(input, weight, output)
+__global__ void copy(const float* x, const float* w, float* y) {}";
+    let expected = Expected::compute(&problem, quick().seed).unwrap();
+    let answers = expected.values["output"].iter().map(|&(_, exact)| exact as f32).collect();
+    let backend = FewerThreadsAreFaster { answers, ..FewerThreadsAreFaster::h100() };
+    std::fs::write(&path, text).unwrap();
+    let run = |tuning_budget_s| {
+        let (cache, selection) =
+            (Cache { folder: Some(folder.path().into()) }, Selection::of_file(&path).unwrap());
+        let settings = Settings { tuning_budget_s, ..quick() };
+        Profiler::new(Box::new(backend.clone()), cache).run(&problem, &selection, &settings)
+    };
+    // The back end gives the same answers whatever the inputs, which only a user's file is checked for.
+    let tuned = run(Some(600.0));
+    assert_eq!(tuned.selection.to_string(), "mine.cu:THREADS=64");
+    assert!(matches!(tuned.status, Status::Wrong(_)));
+    assert_eq!(run(None).selection.to_string(), "mine.cu");
+}
+
+#[test]
 fn gradients_that_cancel_by_chance_are_not_called_wrong() {
     let mut profiler = profiler_on(CpuBackend::new());
     let mut run = |problem: &str, seed| {
