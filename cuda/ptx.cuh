@@ -47,6 +47,14 @@ template <class T> INLINE T shuffle_xor(T value, int mask) {
     return __shfl_xor_sync(~0u, value, mask);
 }
 
+// threadIdx.x, read anew. What is computed from it is not moved out of a loop, where it would fill the registers.
+INLINE unsigned thread_index() {
+    unsigned index;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(index));
+    __builtin_assume(index < 1024);
+    return index;
+}
+
 // The shuffle tells the compiler that the value is the same in all lanes, so it can use uniform registers.
 INLINE int warp_index() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
 

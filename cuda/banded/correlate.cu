@@ -1,7 +1,7 @@
 // The weight gradient of a depthwise convolution with a large filter, on tensor cores. A warp has one
 // channel, and goes over its planes once for each block of 9 x SHIFTS taps. row_products.cuh has the picture.
 //
-// The plan supplies the constants of planes.cuh and row_products.cuh, and:
+// The plan supplies the constants of planes.cuh, copy.cuh and row_products.cuh, and:
 //   FILTER_ROWS, FILTER_COLUMNS   the filter's size
 //   PAD_Y, PAD_X                  how far it reaches up and to the left
 //   SHIFTS                        the columns of a block of taps

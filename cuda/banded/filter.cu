@@ -1,13 +1,13 @@
-// A depthwise convolution with a large filter, or its adjoint, as banded products. A warp has one channel. It
-// keeps PAIRS pairs of output rows in its accumulators, and takes the filter a few rows and K_PIXELS columns
-// at a time, so that each input row that it reads serves several pairs. band.cuh has the picture.
+// A depthwise convolution, or its adjoint, as banded products. A warp has one channel. Where the filter is too
+// large for its registers, it keeps PAIRS pairs of output rows in its accumulators, and takes the filter a few
+// rows and K_PIXELS columns at a time. band.cuh has the picture.
 //
-// The plan supplies the constants of planes.cuh, and:
+// The plan supplies the constants of planes.cuh and copy.cuh, and:
 //   FILTER_ROWS, FILTER_COLUMNS   the filter's size
 //   PAD_Y, PAD_X                  how far it reaches up and to the left
 //   IS_ADJOINT                    whether it is flipped
-//   PAIRS, BAND_ROWS              the pairs of output rows in a warp's accumulators, and the A fragments
-//   beside them
+//   PAIRS                         the pairs of output rows in a strip, or in the accumulators at once
+//   BAND_ROWS                     the A fragments in a warp's registers
 #include "banded/planes.cuh"
 
 #include "banded/band.cuh"
@@ -51,7 +51,7 @@ struct Bands {
     }
 };
 
-INLINE void filter_rows(const Value* filter, const Bands& first_bands, float bias, int pass, int top) {
+INLINE void filter_rows(const Value* filter, float bias, int pass, int top) {
     constexpr int READ_ROWS = 2 * (PAIRS - 1) + BAND_ROWS;
     const auto strip = Strip<Out>::read_in(pass);
     float accumulators[PAIRS][4];
@@ -61,7 +61,7 @@ INLINE void filter_rows(const Value* filter, const Bands& first_bands, float bia
     for (int first_row = 0; first_row < WINDOW_ROWS; first_row += BAND_ROWS) {
 #pragma unroll 1
         for (int first_column = 0; first_column < WINDOW_COLUMNS; first_column += K_PIXELS) {
-            const Bands bands = IS_ONE_BAND ? first_bands : Bands(filter, first_row, first_column);
+            const Bands bands(filter, first_row, first_column);
             const In inputs(strip.slot, top - PAD_Y + first_row,
                             strip.x - PAD_X - LEAD + first_column + Lane().k);
             UNROLL for (int row = 0; row < READ_ROWS; row++) {
@@ -76,23 +76,32 @@ INLINE void filter_rows(const Value* filter, const Bands& first_bands, float bia
     }
     // Where no later tile reads these inputs, the plan puts the outputs in their place.
     __syncwarp();
-    const Results<Out> results(pass, top);
+    const Results<Strip<Out>> results(pass, top);
     UNROLL for (int pair = 0; pair < PAIRS; pair++)
         results.write(pair, accumulators[pair]);
 }
 
 KERNEL __launch_bounds__(THREADS, BLOCKS_PER_SM) banded_filter(const Arguments arguments) {
-    start_loading<In>(arguments.source, block_split() * SLOTS);
+    const auto load = [&](unsigned first_region) { start_loading<In>(arguments.source, first_region); };
+    load(first_filling());
     const Value* const filter = arguments.weight + Offset(warp_channel()) * TAPS;
     const float bias = arguments.bias ? widen(arguments.bias[warp_channel()]) : 0.0f;
     const Bands first_bands(filter, 0, 0);
-    finish_loading<In>();
-    prefetch_next<In>(arguments.source, block_split() * SLOTS);
+    for_each_filling([&](unsigned first_region) {
+        finish_loading<In>();
+        prefetch_next<In>(arguments.source, first_region);
+        if constexpr (IS_ONE_BAND) {
+            const auto start = [=](auto) { return [=](int) { return bias; }; };
+            filter_strips<Strip<Out, PAIRS>, In, PAD_Y, PAD_X + LEAD>(first_bands.fragments, start);
+        } else {
 #pragma unroll 1
-    for (int pass = 0; pass < Strip<Out>::PASSES; pass++) {
+            for (int pass = 0; pass < Strip<Out>::PASSES; pass++) {
 #pragma unroll 1
-        for (int top = 0; top < Out::region_rows; top += 2 * PAIRS)
-            filter_rows(filter, first_bands, bias, pass, top);
-    }
-    store_planes<Out>(arguments.target, block_split() * SLOTS);
+                for (int top = 0; top < Out::region_rows; top += 2 * PAIRS)
+                    filter_rows(filter, bias, pass, top);
+            }
+        }
+        store_planes<Out>(arguments.target, first_region);
+        refill(first_region, load);
+    });
 }

@@ -14,8 +14,7 @@
 //   BLOCK_CHANNELS, SLOTS      the planes on chip at once
 //   REGIONS_Y, REGIONS_X       the regions of a plane
 //   CHANNEL_BYTES              a warp's shared memory, in which its floats begin at FLOATS_AT bytes
-//   RESIDENT_SPLITS            how many blocks with the same channels run at once
-//   HAS_CP_ASYNC               whether the card has that instruction
+//   IS_TRANSPOSED              whether NHWC is copied as squares of eight channels by eight pixels
 //   BLOCKS_PER_SM              the occupancy to allot registers for
 //   Inputs, Outputs            the planes under the filter, and its results or their gradient. Each has
 //     STRIDE_Y, STRIDE_X         at level 0, the tensor has only every STRIDE-th pixel of the plane
@@ -30,7 +29,7 @@
 constexpr int THREADS = BLOCK_CHANNELS * WARP, CHANNEL_BLOCKS = ceil_div(CHANNELS, BLOCK_CHANNELS);
 constexpr unsigned REGIONS = REGIONS_Y * REGIONS_X, ALL_REGIONS = IMAGES * REGIONS;
 
-INLINE unsigned warp_in_block() { return BLOCK_CHANNELS == 1 ? 0 : threadIdx.x / WARP; }
+INLINE unsigned warp_in_block() { return BLOCK_CHANNELS == 1 ? 0 : thread_index() / WARP; }
 INLINE int first_channel() { return blockIdx.x % CHANNEL_BLOCKS * BLOCK_CHANNELS; }
 // A warp past the last channel repeats the last one's work, and its results are dropped.
 INLINE int warp_channel() { return lesser(first_channel() + warp_in_block(), CHANNELS - 1); }
@@ -56,12 +55,13 @@ template <class P, int LEVEL> struct Plane {
     static_assert((left | columns | slot_pitch) % 8 == 0 && (origin | pitch) % PER_VECTOR == 0,
                   "rows are read as whole vectors");
 
-    Value* pointer;
+    // Counted in bytes, a constant distance becomes part of the instruction that reads or writes.
+    static constexpr int BYTES = sizeof(Value);
+    char* pointer;
     int slot, y, x;
 
     INLINE Plane(int slot, int y, int x, unsigned channel = warp_in_block())
-        : pointer(reinterpret_cast<Value*>(channel_memory(channel)) +
-                  (origin + slot * slot_pitch + (top + y) * pitch + left + x)),
+        : pointer(channel_memory(channel) + BYTES * (origin + slot * slot_pitch + (top + y) * pitch + left + x)),
           slot(slot), y(y), x(x) {}
 
     static constexpr bool has_row(int y) { return unsigned(y + top) < rows; }
@@ -70,7 +70,9 @@ template <class P, int LEVEL> struct Plane {
         return slot < SLOTS && has_row(y + down) && unsigned(x + left + across) < columns;
     }
 
-    INLINE Value* at(int down, int across = 0) const { return pointer + (down * pitch + across); }
+    INLINE Value* at(int down, int across = 0) const {
+        return reinterpret_cast<Value*>(pointer + BYTES * (down * pitch + across));
+    }
 
     // COUNT pixels from a multiple of COUNT on. What is not stored is padding, and reads as zero.
     template <int COUNT> INLINE Packed<Value, COUNT> read(int down, int across = 0) const {

@@ -8,7 +8,7 @@
 template <class P, int LEVEL> INLINE void pool_level() {
     using Coarse = Plane<P, LEVEL>;
     constexpr unsigned ACROSS = Coarse::columns / 4;
-    const unsigned lane = threadIdx.x % WARP, quarters = narrow_pair<Value>(0.25f, 0.25f);
+    const unsigned lane = thread_index() % WARP, quarters = narrow_pair<Value>(0.25f, 0.25f);
     const unsigned b[2] = {lane / 4 == lane % 4 * 2 ? quarters : 0,
                            lane / 4 == lane % 4 * 2 + 1 ? quarters : 0};
 #pragma unroll 1

@@ -10,16 +10,8 @@
 //                      | 2 1 0 .   |
 //
 // The plan supplies:
-//   SPLITS       the blocks that share the regions of the same channels
 //   SCRATCH_AT   where a warp has room for its matrices, in bytes
 #include <ptx/mma.cuh>
-
-// Calls body(first region) for each time that the block fills its slots.
-template <class Body> INLINE void for_each_filling(Body body) {
-#pragma unroll 1
-    for (unsigned first = block_split() * SLOTS; first < ALL_REGIONS; first += SPLITS * SLOTS)
-        body(first);
-}
 
 // With HAS_ONES, a last matrix has ones for its input, and so sums the gradient itself.
 template <int SHIFTS, bool HAS_ONES> struct RowProducts {

@@ -4,7 +4,7 @@
 //
 //     means of x * means of dy  -->  a lane's tap, for each band  -->  partial sums  -->  pyramid/finish.cu
 //
-// The plan supplies the constants of planes.cuh, row_products.cuh and pyramid/parameters.cuh, and:
+// The plan supplies the constants of planes.cuh, copy.cuh, row_products.cuh and pyramid/parameters.cuh, and:
 //   HAS_DEEP        whether other launches compute the levels after these
 //   LEVELS_BEFORE   how many levels other launches have computed before these
 #include "banded/planes.cuh"

@@ -8,9 +8,10 @@
 //     |                   |                      |       2K MMAs for each tile of band.cuh
 //     y  <-- add --    result   <-- add --    result
 //
-// The plan supplies the constants of planes.cuh and pyramid/parameters.cuh, and:
-//   IS_ADJOINT   whether it computes the input's gradient
-//   HAS_DEEP     whether other launches have computed the levels after these
+// The plan supplies the constants of planes.cuh, copy.cuh and pyramid/parameters.cuh, and:
+//   IS_ADJOINT    whether it computes the input's gradient
+//   STRIP_PAIRS   for each level, the pairs of rows in a strip
+//   HAS_DEEP      whether other launches have computed the levels after these
 #include "banded/planes.cuh"
 #include "haar.cuh"
 #include "pyramid/parameters.cuh"
@@ -30,128 +31,113 @@ struct Arguments {
 constexpr int LEAD = 4;
 static_assert(PER_WORD == 2 && BEFORE <= 2 && K - 1 - BEFORE <= 2, "a tile's inputs are the K of one MMA");
 
-// A warp's floats have the merged taps of each level, and then the base filter. A merged tap is the weight
-// between a pixel and one of a block that lies a tap away. It has four values, by whether the two differ in
-// their row and in their column within their blocks. Each row of taps ends in a zero, for the lanes that lie
-// beside the band.
-constexpr int ROW = K + 1, TABLE = K * ROW;
-INLINE float* merged_taps(int level) { return warp_floats() + level * TABLE * 4; }
-INLINE float* base_taps() { return merged_taps(LEVELS); }
-INLINE int tap_or_zero(int kx) { return unsigned(kx) < K ? kx : K; }
+// A merged tap is the weight between a pixel and one of a block that lies a tap away. It depends on whether the
+// two differ in their row and in their column within their blocks. An Entry has two registers of an A fragment:
+// the taps from a row of a block to an output in an even column, and to one in an odd column.
+using Entry = Vector<unsigned, 2>;
 
-// Each lane fills one entry of every table. Returns the bias.
+// A warp keeps a table of entries for each level. Each row of taps ends in zeros, for the lanes that lie beside
+// the band. Only the base filter tells the two rows of a tile apart, so the other levels' tables are half as long.
+constexpr int ROW = K + 1, TAP_ENTRIES = K * ROW;
+
+template <int LEVEL> INLINE Entry* table(int input_row, int output_row) {
+    const int part = LEVEL == 0 ? 2 * input_row + output_row : 2 + 2 * LEVEL + (input_row ^ output_row);
+    return reinterpret_cast<Entry*>(warp_floats()) + part * TAP_ENTRIES;
+}
+
+// The four merged taps of one of a level's taps.
+INLINE Quad merged_taps(Filters<const Parameter> filters, int tap) {
+    const Parameter* const weights =
+        filters.weight + Offset(warp_channel()) * 4 * TAPS + (IS_ADJOINT ? TAPS - 1 - tap : tap);
+    float scales[4], bands[4];
+    load<4>(scales, filters.scale + 4 * warp_channel());
+    // Between means, every level has the factor of the first.
+    UNROLL for (int band = 0; band < 4; band++)
+        bands[band] = level_factor(1) * scales[band] * widen(weights[band * TAPS]);
+    return unbutterfly(bands[0], bands[1], bands[2], bands[3]);
+}
+
+// Each lane fills the entries of one tap in every table. Returns the bias.
 INLINE float merge_filters(const FilterSet<const Parameter>& set) {
-    const int entry = lesser(threadIdx.x % WARP, TABLE - 1),
-              tap = entry / ROW * K + lesser(entry % ROW, K - 1);
-    const bool is_tap = entry % ROW < K;
-    const Offset first = Offset(warp_channel()) * 4 * TAPS + (IS_ADJOINT ? TAPS - 1 - tap : tap);
+    const int entry = lesser(threadIdx.x % WARP, TAP_ENTRIES - 1), ky = entry / ROW, kx = entry % ROW;
     Quad merged[LEVELS];
-    UNROLL for (int level = 0; level < LEVELS; level++) {
-        float scales[4], bands[4];
-        load<4>(scales, set.levels[level + 1].scale + 4 * warp_channel());
-        UNROLL for (int band = 0; band < 4; band++) {
-            // Between means, every level has the factor of the first.
-            const float weight =
-                level_factor(1) * scales[band] * widen((set.levels[level + 1].weight + first)[band * TAPS]);
-            bands[band] = is_tap ? weight : 0.0f;
-        }
-        merged[level] = unbutterfly(bands[0], bands[1], bands[2], bands[3]);
-    }
-    float base = 0.0f, bias = 0.0f;
+    UNROLL for (int level = 0; level < LEVELS; level++)
+        merged[level] = merged_taps(set.levels[level + 1], ky * K + lesser(kx, K - 1));
+    // The base filter's taps between the two blocks, by how much further down and across the input lies.
+    float base[3][3] = {}, bias = 0.0f;
     if constexpr (HAS_BASE) {
         const Scaled<Parameter, IS_ADJOINT> filter(set.levels[0], 0, warp_channel());
-        base = filter.weight(tap);
+        UNROLL for (int i = 0; i < 9; i++) {
+            const unsigned y = 2 * ky - BEFORE + i / 3 - 1, x = 2 * kx - BEFORE + i % 3 - 1;
+            if (y < K && x < K) base[i / 3][i % 3] = filter.weight(y * K + x);
+        }
         bias = filter.bias();
     }
-    if (threadIdx.x % WARP < TABLE) {
-        UNROLL for (int level = 0; level < LEVELS; level++)
-            store<4>(merged_taps(level) + 4 * entry, merged[level].at);
-        base_taps()[entry] = is_tap ? base : 0.0f;
-    }
+    for_each_index<0, LEVELS>([&](auto level) {
+        UNROLL for (int rows = 0; rows < (level.value == 0 ? 4 : 2); rows++) {
+            const int input_row = rows % 2, output_row = rows / 2;
+            const auto tap = [&](int input, int output) {
+                const float own = merged[level.value].at[2 * (input_row ^ output_row) + (input ^ output)];
+                return level.value == 0 ? own + base[1 + input_row - output_row][1 + input - output] : own;
+            };
+            const Entry taps = {narrow_pair<Value>(tap(0, 0), tap(1, 0)), narrow_pair<Value>(tap(0, 1), tap(1, 1))};
+            if (threadIdx.x % WARP < TAP_ENTRIES)
+                table<level.value>(input_row, output_row)[entry] = kx < K ? taps : Entry{};
+        }
+    });
     return bias;
 }
 
 // The A fragments for the 2K input rows under a tile.
 template <int LEVEL> INLINE void make_bands(unsigned (&bands)[2 * K][4]) {
     const Lane lane;
-    const int distance = lane.k - LEAD - lane.x;
-    UNROLL for (int row = 0; row < 2 * K; row++) {
-        UNROLL for (int i = 0; i < 4; i++) {
-            const int kx = tap_or_zero(distance / 2 + i / 2 + BEFORE), other_row = lane.y ^ row % 2;
-            float by_column[2];
-            load<2>(by_column, merged_taps(LEVEL) + (4 * kx + 2 * other_row) + row / 2 * ROW * 4);
-            float taps[2] = {by_column[i % 2], by_column[1 - i % 2]};
-            UNROLL for (int half = 0; HAS_BASE && LEVEL == 0 && half < 2; half++) {
-                const int column = tap_or_zero(distance + Lane::distance(i) + half + BEFORE);
-                const float* const base = base_taps() + (column - lane.y * ROW);
-                if (row >= BEFORE && row <= BEFORE + K && unsigned(row - BEFORE - lane.y) < K)
-                    taps[half] += base[(row - BEFORE) * ROW];
-            }
-            bands[row][i] = narrow_pair<Value>(taps[0], taps[1]);
+    UNROLL for (int i = 0; i < 4; i++) {
+        const int input_row = i / 2, block = i % 2;
+        const unsigned kx = (lane.k - LEAD - lane.x) / 2 + block + BEFORE;
+        const Entry* const first = table<LEVEL>(input_row, lane.y) + (kx < K ? kx : K);
+        UNROLL for (int ky = 0; ky < K; ky++) {
+            const Entry entry = first[ky * ROW];
+            UNROLL for (int output = 0; output < 2; output++)
+                bands[2 * ky + input_row][2 * block + output] = entry.at[output];
         }
     }
 }
 
-// What the next level adds to a lane's outputs on one side. Each of its values covers a 2x2 block.
-template <int LEVEL> INLINE float coarser(int pass, int side, int pair) {
-    if constexpr (LEVEL + 1 < LEVELS || HAS_DEEP) {
-        const auto strip = Strip<Plane<Outputs, LEVEL>>::written_in(pass, side);
-        return widen(
-            *Plane<Outputs, LEVEL + 1>(lesser(strip.slot, SLOTS - 1), 0, (strip.x + Lane().x) / 2).at(pair));
-    }
-    return -0.0f;
-}
-
-// Each input row is read once, and added to the K tiles that it reaches. The rows are unrolled, so only those
-// tiles are live, and rows of padding cost nothing.
+// Each output begins at the bias and what the next level adds. One of that level's values covers a 2x2 block.
 template <int LEVEL> INLINE void filter_level(float bias) {
-    using In = Plane<Inputs, LEVEL>;
-    using Out = Plane<Outputs, LEVEL>;
-    constexpr int PAIRS = ceil_div(Out::region_rows, 2);
+    using S = Strip<Plane<Outputs, LEVEL>, STRIP_PAIRS[LEVEL]>;
+    constexpr bool HAS_COARSER = LEVEL + 1 < LEVELS || HAS_DEEP;
     unsigned bands[2 * K][4];
     make_bands<LEVEL>(bands);
-
-#pragma unroll 1
-    for (int pass = 0; pass < Strip<Out>::PASSES; pass++) {
-        const auto strip = Strip<Out>::read_in(pass);
-        const In inputs(strip.slot, -2 * BEFORE, strip.x - LEAD + Lane().k);
-        const auto read = [&](int row) { return inputs.template read<LANE_PIXELS>(row); };
-        const Results<Out> results(pass, 0);
-        float accumulators[PAIRS][4];
-        Packed<Value, LANE_PIXELS> next[2] = {read(0), read(1)};
-        UNROLL for (int step = 0; step < PAIRS + K - 1; step++) {
-            const Packed<Value, LANE_PIXELS> pixels[2] = {next[0], next[1]};
-            UNROLL for (int i = 0; i < 2; i++)
-                next[i] = read(2 * step + 2 + i);
-            UNROLL for (int i = 0; step < PAIRS && i < 4; i++)
-                accumulators[step][i] = bias + coarser<LEVEL>(pass, i % 2, step);
-            UNROLL for (int i = 0; i < 2 * K; i++) {
-                const int odd = i / K, ky = K - 1 - i % K, pair = step - ky;
-                if (pair >= 0 && pair < PAIRS && In::has_row(2 * (step - BEFORE) + odd))
-                    mma_sync_m16n8<Value>(accumulators[pair], bands[2 * ky + odd], pixels[odd].words.at);
-            }
-            // The finished tile overwrites inputs that every lane has read.
-            __syncwarp();
-            if (step >= K - 1) results.write(step - K + 1, accumulators[step - K + 1]);
-        }
-    }
-    __syncwarp();
+    filter_strips<S, Plane<Inputs, LEVEL>, 2 * BEFORE, LEAD>(bands, [=](S strip) {
+        const Plane<Outputs, LEVEL + HAS_COARSER> blocks(lesser(strip.slot, SLOTS - 1), strip.y / 2,
+                                                         (strip.x + Lane().x) / 2);
+        return [=](int pair) {
+            return bias + (HAS_COARSER && blocks.has_row(blocks.y + pair) ? widen(*blocks.at(pair)) : -0.0f);
+        };
+    });
 }
 
 KERNEL __launch_bounds__(THREADS, BLOCKS_PER_SM) banded_wtconv_filter(const Arguments arguments) {
     using Deep = Plane<Outputs, HAS_DEEP * LEVELS>;
-    start_loading<Plane<Inputs, 0>>(arguments.source, block_split() * SLOTS);
-    if constexpr (HAS_DEEP) start_loading<Deep>(arguments.deep, block_split() * SLOTS);
+    const auto load = [&](unsigned first_region) {
+        start_loading<Plane<Inputs, 0>>(arguments.source, first_region);
+        if constexpr (HAS_DEEP) start_loading<Deep>(arguments.deep, first_region);
+    };
+    load(first_filling());
     const float bias = merge_filters(arguments.filters);
-    if constexpr (HAS_DEEP)
-        finish_loading<Plane<Inputs, 0>, Deep>();
-    else
-        finish_loading<Plane<Inputs, 0>>();
-    prefetch_next<Plane<Inputs, 0>>(arguments.source, block_split() * SLOTS);
-    pool<Inputs, LEVELS - 1>();
-    for_each_index<0, LEVELS>([&](auto index) {
-        constexpr int LEVEL = LEVELS - 1 - index.value;
-        filter_level<LEVEL>(LEVEL == 0 ? bias : -0.0f);
+    for_each_filling([&](unsigned first_region) {
+        if constexpr (HAS_DEEP)
+            finish_loading<Plane<Inputs, 0>, Deep>();
+        else
+            finish_loading<Plane<Inputs, 0>>();
+        prefetch_next<Plane<Inputs, 0>>(arguments.source, first_region);
+        pool<Inputs, LEVELS - 1>();
+        for_each_index<0, LEVELS>([&](auto index) {
+            constexpr int LEVEL = LEVELS - 1 - index.value;
+            filter_level<LEVEL>(LEVEL == 0 ? bias : -0.0f);
+        });
+        store_planes<Plane<Outputs, 0>>(arguments.target, first_region);
+        refill(first_region, load);
     });
-    store_planes<Plane<Outputs, 0>>(arguments.target, block_split() * SLOTS);
 }

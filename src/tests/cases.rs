@@ -291,6 +291,25 @@ pub fn seeded_grouped(count: usize) -> Vec<Case> {
     sample(cases).take(count).collect()
 }
 
+/// Depthwise filters whose bands all stay in registers, with strips that are whole, cut or end within a slot.
+pub fn seeded_strips(count: usize) -> Vec<Case> {
+    let side = || prop_oneof![4 => 1..34_usize, 1 => 34..150_usize];
+    let shape = (1..12_usize, select(&[2, 8, 16, 40]), side(), side());
+    let layer = (1..=9_usize, 1..=9_usize, [0..6_usize, 0..6, 0..6, 0..6]);
+    let how = (select(&[Layout::Nhwc, Layout::Nhwc, Layout::Nchw]), select(&[Pass::Forward, Pass::Dgrad]));
+    let cases = (shape, layer, how).prop_filter_map(
+        "an empty output or a slow case",
+        |((n, c, h, w), (ky, kx, [top, left, bottom, right]), (layout, pass))| {
+            let text = format!(
+                "conv {n}x{c}x{h}x{w} out={c} groups={c} k={ky}x{kx} pad={top},{left},{bottom},{right} dtype=f16"
+            );
+            let problem = Problem { layout, pass, ..text.parse().ok()? };
+            (problem.input.elements() < 150_000).then(|| (problem, "direct:cores=tensor".parse().unwrap()))
+        },
+    );
+    sample(cases).take(count).collect()
+}
+
 /// WTConv on tensor cores: small and large planes, in both layouts, with and without whole vectors of channels.
 pub fn seeded_banded(count: usize) -> Vec<Case> {
     let side = || prop_oneof![4 => 1..34_usize, 1 => 34..170_usize];

@@ -60,6 +60,7 @@ fn options_and_seeded_cases_match_the_reference() {
             cases::seeded_phases(100),
             cases::seeded_grouped(150),
             cases::seeded_banded(60),
+            cases::seeded_strips(40),
         ]
         .concat(),
     );

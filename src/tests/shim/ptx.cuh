@@ -20,6 +20,7 @@ template <class T> INLINE T shuffle_xor(T value, int mask) {
     return shim::all_gather(value)[threadIdx.x % shim::LANES ^ mask];
 }
 
+INLINE unsigned thread_index() { return threadIdx.x; }
 INLINE int warp_index() { return threadIdx.x / shim::LANES; }
 
 INLINE void barrier_sync() { __syncthreads(); }

@@ -1,6 +1,8 @@
 //! What the banded kernels' launches share: a block's channels and regions, its cost, and the search for the best.
 
-use super::planes::{Planes, Room, odd_vectors};
+use std::rc::Rc;
+
+use super::planes::{Planes, Room, VECTOR_BYTES, odd_multiple};
 use crate::compute::algorithms::grouped::most_splits;
 use crate::compute::algorithms::occupancy::{LaunchCost, resident_blocks};
 use crate::compute::device::{Gpu, SCHEDULERS, WARP};
@@ -8,7 +10,8 @@ use crate::compute::plan::diagram::Tiling;
 use crate::compute::plan::{Constants, Kernel, Launch, constants};
 use crate::compute::tensor::{DType, Layout, Pair, Shape};
 
-const SLOTS: [usize; 8] = [1, 2, 3, 4, 6, 8, 12, 16];
+/// No more pixels of one channel are worth having on chip.
+const MOST_PIXELS: usize = 1 << 14;
 /// Each is a whole number of strips on two levels.
 const REGION_SIDES: [usize; 6] = [16, 32, 48, 64, 96, 128];
 const SECTOR_BYTES: usize = 32;
@@ -39,10 +42,13 @@ impl Activations {
             .collect()
     }
 
-    /// Empty shared memory for each number of slots that is worth trying.
-    pub fn rooms(&self, region: Pair) -> impl Iterator<Item = Room> + use<> {
-        let (dtype, regions) = (self.dtype, self.all_regions(region));
-        SLOTS.into_iter().filter(move |&slots| slots <= regions).map(move |slots| Room::new(dtype, slots))
+    /// Empty shared memory for each number of slots that is worth trying. A weight gradient spills registers if
+    /// it has to divide by an odd one.
+    pub fn rooms(&self, region: Pair, is_weight_gradient: bool) -> impl Iterator<Item = Room> + use<> {
+        let (dtype, most) = (self.dtype, self.all_regions(region).min(MOST_PIXELS / region.area()));
+        let is_usable =
+            move |&slots: &usize| slots <= most && !(is_weight_gradient && slots > 3 && slots % 2 == 1);
+        (1..=16).chain([32]).filter(is_usable).map(move |slots| Room::new(dtype, slots))
     }
 
     fn regions_of_a_plane(&self, region: Pair) -> Pair {
@@ -79,7 +85,7 @@ pub struct Warp {
 #[derive(Clone, Debug)]
 pub struct Schedule {
     pub activations: Activations,
-    pub warp: Warp,
+    pub warp: Rc<Warp>,
     channels: usize,
     pub splits: usize,
     blocks_per_sm: usize,
@@ -91,40 +97,42 @@ pub struct Schedule {
 impl Schedule {
     /// The best of these warps with the best number of them in a block. `None` if none fits on chip.
     pub fn best(activations: Activations, warps: impl Iterator<Item = Warp>, gpu: Gpu) -> Option<Self> {
-        let blocks_of = |warp: Warp| {
-            // A weight gradient writes no planes, and loses less by reading half sectors than by having one
-            // block on an SM.
-            let counts: &[usize] = match (activations.layout, warp.sums) {
-                (Layout::Nchw, _) => &[1, 4],
-                (Layout::Nhwc, Some(_)) => &[1, 2, 4, 8],
-                (Layout::Nhwc, None) => &[1, 2, 4, 8, 16],
-            };
-            counts.iter().filter(|&&channels| channels < 2 * activations.shape.c).filter_map(
-                move |&channels| {
-                    let warp = warp.clone();
-                    Self { activations, warp, channels, splits: 1, blocks_per_sm: 0, gpu, cycles: 0.0 }
-                        .with_grid()
-                },
-            )
+        let blocks_of = |warp: Rc<Warp>| {
+            let counts: &[usize] =
+                if activations.layout == Layout::Nchw { &[1, 4] } else { &[1, 2, 4, 8, 16] };
+            counts.iter().filter(|&&channels| channels < 2 * activations.shape.c).flat_map(move |&channels| {
+                let warp = warp.clone();
+                Self { activations, warp, channels, splits: 1, blocks_per_sm: 0, gpu, cycles: 0.0 }
+                    .with_grid()
+            })
         };
-        warps.flat_map(blocks_of).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
+        warps.map(Rc::new).flat_map(blocks_of).min_by(|a, b| a.cycles.total_cmp(&b.cycles))
     }
 
-    fn with_grid(mut self) -> Option<Self> {
+    /// With each number of splits that is worth trying.
+    fn with_grid(mut self) -> Vec<Self> {
         let Activations { shape, dtype, .. } = self.activations;
         self.blocks_per_sm =
             resident_blocks(self.gpu, self.channels * WARP, self.warp.registers, self.shared_bytes());
         let fillings = self.fillings();
         // The kernels count regions and blocks in 31 bits.
         if self.blocks_per_sm == 0 || fillings * self.warp.room.slots.max(self.channel_blocks()) >= 1 << 31 {
-            return None;
+            return Vec::new();
         }
-        self.splits = self.warp.sums.map_or(fillings, |sums| {
-            let wanted = self.resident_splits().clamp(1, most_splits(sums, shape.elements() * dtype.bytes()));
-            fillings.div_ceil(fillings.div_ceil(wanted))
-        });
-        self.cycles = self.cost().cycles(self.gpu);
-        Some(self)
+        // Of the counts that give each block the same fillings, the least.
+        let even = |wanted: usize| fillings.div_ceil(fillings.div_ceil(wanted.max(1)));
+        let mut counts = match self.warp.sums {
+            Some(sums) => {
+                vec![even(self.resident_splits().min(most_splits(sums, shape.elements() * dtype.bytes())))]
+            }
+            None => vec![fillings, even(self.resident_splits())],
+        };
+        counts.dedup();
+        let with = |splits: usize| {
+            let schedule = Self { splits, ..self.clone() };
+            Self { cycles: schedule.cost().cycles(self.gpu), ..schedule }
+        };
+        counts.into_iter().map(with).collect()
     }
 
     fn cost(&self) -> LaunchCost {
@@ -135,30 +143,32 @@ impl Schedule {
         // A warp's instructions for each value that it copies, and the bytes of one request to L2.
         let (copying, request) = match layout {
             Layout::Nchw => (20.0 / dtype.vector_width(shape.w) as f64, LINE_BYTES),
-            Layout::Nhwc if bytes == 2 && (shape.c | self.channels).is_multiple_of(8) => {
-                (24.0, self.channels * bytes)
-            }
-            Layout::Nhwc => (45.0, self.channels * bytes),
+            Layout::Nhwc if self.is_transposed() => (10.0, self.channels * bytes),
+            Layout::Nhwc => (32.0, self.channels * bytes),
         };
         let copied = (values(input.stored) + values(output.stored)) / WARP as f64;
-        let instructions = 40.0 + warp.instructions as f64 + copied * copying;
-        let computing = 0.7 * instructions / SCHEDULERS as f64 + 1.6 * warp.mmas as f64;
+        let instructions = 48.0 + warp.instructions as f64 + copied * copying;
+        // A weight gradient also moves its operands between registers.
+        let moves = if warp.sums.is_some() { 0.6 * warp.instructions as f64 } else { 0.0 };
+        let computing = 0.43 * (instructions + moves) / SCHEDULERS as f64 + 1.6 * warp.mmas as f64;
         // L2 is slow to write part of a sector.
         let in_parts = if warp.sums.is_none() && request < SECTOR_BYTES { own } else { 0.0 };
-        let requesting = (0.31 * (read + own) + 1.9 * in_parts) * bytes as f64 / request as f64;
+        let requesting = (1.5 * (read + own) + 1.8 * in_parts) * bytes as f64 / request as f64;
 
         let (fillings, blocks) =
             (self.fillings().div_ceil(self.splits) as f64, self.channel_blocks() * self.splits);
         let team = if layout == Layout::Nhwc { self.channels } else { 1 };
-        // Margins come mostly from L2.
-        let moved = 2.0 * own + 0.3 * (read - own).max(0.0);
+        // Margins come partly from L2.
+        let moved = 2.0 * own + 0.68 * (read - own).max(0.0);
+        // Only other blocks on the SM can hide a block's reading of its filters, and its last stores.
+        let exposed = 3300.0 / self.blocks_per_sm.pow(2) as f64;
         LaunchCost {
             blocks,
             resident_blocks: self.blocks_per_sm,
             block_warps: self.channels,
-            busy_cycles: fillings * self.channels as f64 * computing.hypot(requesting),
-            latency_cycles: fillings * (540.0 + 0.5 * instructions + 0.57 * team as f64 * requesting),
-            start_cycles: 320.0,
+            busy_cycles: self.channels as f64 * (19.0 + fillings * computing.hypot(requesting)) + exposed,
+            latency_cycles: fillings * (950.0 + 1.5 * instructions + 0.37 * team as f64 * requesting),
+            start_cycles: 150.0,
             dram_bytes: fillings * (blocks * self.channels * bytes) as f64 * moved,
             partial_sums: warp.sums.unwrap_or(0) * self.splits,
         }
@@ -181,8 +191,18 @@ impl Schedule {
         self.blocks_per_sm * self.gpu.multiprocessors / self.channel_blocks()
     }
 
+    /// Whether it copies squares of eight channels by eight pixels.
+    fn is_transposed(&self) -> bool {
+        let Activations { shape, dtype, layout } = self.activations;
+        layout == Layout::Nhwc && dtype.bytes() == 2 && (shape.c | self.channels).is_multiple_of(8)
+    }
+
     fn channel_bytes(&self) -> usize {
-        odd_vectors(self.warp.room.bytes)
+        match self.is_transposed() {
+            // A warp's squares take this much of each channel, and those of two channels then fill the banks.
+            true => odd_multiple(self.warp.room.bytes, 512 / self.channels),
+            false => odd_multiple(self.warp.room.bytes, VECTOR_BYTES),
+        }
     }
 
     fn shared_bytes(&self) -> usize {
@@ -215,13 +235,14 @@ impl Schedule {
             REGIONS_X = regions.x,
             CHANNEL_BYTES = self.channel_bytes(),
             FLOATS_AT = warp.floats_at,
+            IS_TRANSPOSED = self.is_transposed(),
+            SPLITS = self.splits,
             RESIDENT_SPLITS = self.resident_splits().min(self.splits),
             HAS_CP_ASYNC = self.gpu.sm >= 80,
             BLOCKS_PER_SM = self.blocks_per_sm,
             Inputs = warp.inputs.constants(),
             Outputs = warp.outputs.constants(),
         );
-        constants.extend(warp.sums.iter().flat_map(|_| constants!(SPLITS = self.splits)));
         constants.extend(warp.constants.clone());
         let kernel = Kernel::new(format!("banded/{name}.cu"), format!("banded_{name}"), constants);
         Launch::new(kernel, self.channel_blocks() * self.splits, self.channels * WARP, self.shared_bytes())

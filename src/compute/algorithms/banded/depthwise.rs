@@ -1,7 +1,7 @@
 //! A depthwise layer's passes as launches of `cuda/banded/filter.cu` and `correlate.cu`.
 
 use super::block::{Activations, MATRIX_BYTES, Schedule, Warp, row_product_turns};
-use super::planes::{Plane, Planes, Room};
+use super::planes::{Plane, Planes, Room, Strips};
 use crate::compute::algorithms::grouped::{Candidate, Geometry};
 use crate::compute::device::Gpu;
 use crate::compute::plan::{Constant, Constants, Unit, constants};
@@ -25,9 +25,12 @@ pub fn candidate(geometry: &Geometry, unit: Unit, gpu: Gpu) -> Option<Candidate>
     let regions =
         layer.activations.regions().into_iter().filter(|_| geometry.axes.iter().all(|axis| axis.is_plain()));
     let warps = regions.flat_map(|region| {
-        layer.activations.rooms(region).map(move |room| match geometry.is_weight_gradient {
-            true => layer.correlating(region, room),
-            false => layer.filtering(region, room),
+        layer.activations.rooms(region, geometry.is_weight_gradient).map(move |room| {
+            match geometry.is_weight_gradient {
+                true => layer.correlating(region, room),
+                false if layer.is_one_band() => layer.filtering_at_once(region, room),
+                false => layer.filtering_in_parts(region, room),
+            }
         })
     });
     let schedule = Schedule::best(layer.activations, warps, gpu)?;
@@ -56,14 +59,14 @@ fn even_part(count: usize, most: usize) -> usize {
 
 impl Layer<'_> {
     /// A side that is whole has the whole source. One that is cut has what the filter reaches from a region.
-    fn place_source(&self, region: Pair, room: &mut Room) -> Plane {
+    fn place_source(&self, region: Pair, room: &mut Room, spare: usize) -> Plane {
         let (geometry, activations) = (self.geometry, &self.activations);
         let before = geometry.each(|axis| axis.pad.max(0) as usize);
         let after = geometry.each(|axis| (axis.taps as i64 - 1 - axis.pad).max(0) as usize);
         let source = geometry.each(|axis| axis.source);
         let held =
             activations.where_cut(region, region).zip(source, |cut, whole| if cut > 0 { cut } else { whole });
-        room.plane(source, held, [before, after].map(|margin| activations.where_cut(region, margin)), 0)
+        room.plane(source, held, [before, after].map(|margin| activations.where_cut(region, margin)), spare)
     }
 
     fn filter_constants(&self) -> Constants {
@@ -76,9 +79,43 @@ impl Layer<'_> {
         )
     }
 
-    fn filtering(&self, region: Pair, mut room: Room) -> Warp {
-        let ([down, across], bytes) = (self.geometry.axes, self.geometry.dtype.bytes());
-        let input = self.place_source(region, &mut room);
+    /// The MMAs for each input row under a tile, whose inputs begin on a whole vector.
+    fn bands_across(&self) -> usize {
+        let (across, bytes) = (self.geometry.axes[1], self.geometry.dtype.bytes());
+        ((-across.pad).rem_euclid(8 / bytes as i64) as usize + across.taps + 7).div_ceil(32 / bytes)
+    }
+
+    fn is_one_band(&self) -> bool {
+        self.geometry.axes[0].taps < MOST_BAND_ROWS && self.bands_across() == 1
+    }
+
+    fn filtering_at_once(&self, region: Pair, mut room: Room) -> Warp {
+        let (down, shift) = (self.geometry.axes[0], Strips::shift(region, room.slots));
+        let (input, size) = (self.place_source(region, &mut room, shift), self.activations.shape.plane());
+        let output = match region.y <= input.stored.y && region.x <= input.stored.x {
+            true => input.overwritten(size, region, shift),
+            false => room.plane(size, region, [Pair::both(0); 2], 0),
+        };
+        let band_rows = down.taps + 1;
+        let strips = Strips::new(&input, region, room.slots, band_rows, down.pad);
+        let further =
+            constants!(IS_ADJOINT = self.geometry.is_adjoint, PAIRS = strips.pairs, BAND_ROWS = band_rows);
+        Warp {
+            inputs: Planes::single(input),
+            outputs: Planes::single(output),
+            room,
+            floats_at: 0,
+            mmas: strips.mmas,
+            instructions: strips.instructions,
+            registers: if band_rows <= 8 { 64 } else { 80 },
+            sums: None,
+            constants: [self.filter_constants(), further].concat(),
+        }
+    }
+
+    fn filtering_in_parts(&self, region: Pair, mut room: Room) -> Warp {
+        let down = self.geometry.axes[0];
+        let input = self.place_source(region, &mut room, 0);
         let size = self.activations.shape.plane();
         let in_place = input.overwritten(size, region, 0);
         let (pairs, band_rows) =
@@ -90,11 +127,7 @@ impl Layer<'_> {
             true => in_place,
             false => room.plane(size, region, [Pair::both(0); 2], 0),
         };
-        let lead = (-across.pad).rem_euclid(8 / bytes as i64) as usize;
-        let bands = passes
-            * turns
-            * (down.taps + 1).div_ceil(band_rows)
-            * (lead + across.taps + 7).div_ceil(32 / bytes);
+        let bands = passes * turns * (down.taps + 1).div_ceil(band_rows) * self.bands_across();
         let mmas = bands * pairs * band_rows;
         let further = constants!(IS_ADJOINT = self.geometry.is_adjoint, PAIRS = pairs, BAND_ROWS = band_rows);
         Warp {
@@ -114,7 +147,7 @@ impl Layer<'_> {
 
     fn correlating(&self, region: Pair, mut room: Room) -> Warp {
         let (geometry, [down, across]) = (self.geometry, self.geometry.axes);
-        let input = self.place_source(region, &mut room);
+        let input = self.place_source(region, &mut room, 0);
         let grad = room.plane(self.activations.shape.plane(), region, [Pair::both(0); 2], 0);
         let vector = geometry.dtype.vector_width(0);
         let shifts = match across.taps <= MOST_SHIFTS {

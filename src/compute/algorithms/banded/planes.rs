@@ -5,7 +5,11 @@ use crate::compute::tensor::{DType, Pair};
 
 /// The columns of a tile. Planes and their margins are stored in whole tiles.
 pub const STRIP: usize = 8;
-const VECTOR_BYTES: usize = 16;
+pub const VECTOR_BYTES: usize = 16;
+/// What a warp transposes of one channel at a time, at most.
+const SQUARES_BYTES: usize = 64;
+/// A strip that is cut keeps all its results in registers.
+const MOST_CUT_PAIRS: usize = 8;
 
 /// One level of the planes in a warp's slots. Offsets are in values.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +34,40 @@ impl Plane {
     pub fn overwritten(&self, size: Pair, region: Pair, shift: usize) -> Self {
         let stored = Pair { x: region.x.next_multiple_of(STRIP), ..region };
         Self { size, region, before: Pair::both(0), stored, origin: self.origin - shift, ..*self }
+    }
+}
+
+/// How `filter_strips` of `cuda/banded/band.cuh` goes over a warp's slots.
+#[derive(Clone, Copy, Debug)]
+pub struct Strips {
+    /// The pairs of rows in each.
+    pub pairs: usize,
+    pub mmas: usize,
+    pub instructions: usize,
+}
+
+impl Strips {
+    /// A tile of the results' `region` takes `rows` rows of the input, from `above` rows above it on.
+    pub fn new(input: &Plane, region: Pair, slots: usize, rows: usize, above: i64) -> Self {
+        let (across, whole) = (slots * region.x.div_ceil(STRIP), region.y.div_ceil(2));
+        let cut = whole.div_ceil((8 / across).max(1));
+        let stored_rows = |pair: usize| {
+            let first = (input.before.y + 2 * pair) as i64 - above;
+            ((first + rows as i64).min(input.stored.y as i64) - first.max(0)).max(0) as usize
+        };
+        let (pairs, mmas) = match cut < whole && cut <= MOST_CUT_PAIRS {
+            true => (cut, cut * rows),
+            false => (whole, (0..whole).map(stored_rows).sum()),
+        };
+        let passes = across.div_ceil(8);
+        Self { pairs, mmas: passes * mmas, instructions: passes * (30 + 20 * pairs + mmas) }
+    }
+
+    /// How far to the left of their inputs the results must lie. Where a pass ends within a slot, the next one
+    /// needs its last inputs.
+    pub fn shift(region: Pair, slots: usize) -> usize {
+        let in_slot = region.x.div_ceil(STRIP);
+        if slots * in_slot <= 8 || 8_usize.is_multiple_of(in_slot) { 0 } else { STRIP }
     }
 }
 
@@ -86,7 +124,7 @@ impl Room {
             y: before.y + region.y + after.y,
             x: (before.x + region.x + after.x).next_multiple_of(STRIP),
         };
-        let pitch_bytes = odd_vectors((spare + self.slots * stored.x) * self.value_bytes);
+        let pitch_bytes = odd_multiple((spare + self.slots * stored.x) * self.value_bytes, VECTOR_BYTES);
         let origin = self.take(stored.y * pitch_bytes) / self.value_bytes + spare;
         Plane {
             size,
@@ -102,12 +140,12 @@ impl Room {
     /// Returns where they begin.
     pub fn take(&mut self, bytes: usize) -> usize {
         let start = self.bytes;
-        self.bytes += bytes.next_multiple_of(VECTOR_BYTES);
+        self.bytes += bytes.next_multiple_of(SQUARES_BYTES);
         start
     }
 }
 
-/// Rows, or channels, that lie an odd number of vectors apart begin in different banks.
-pub fn odd_vectors(bytes: usize) -> usize {
-    (bytes.div_ceil(VECTOR_BYTES) | 1) * VECTOR_BYTES
+/// Rows, or channels, that lie an odd number of units apart begin in different banks.
+pub fn odd_multiple(bytes: usize, unit: usize) -> usize {
+    (bytes.div_ceil(unit) | 1) * unit
 }

@@ -2,7 +2,7 @@
 //! chip are cut into regions, which have room for two levels. The deeper ones are then a pyramid of their own.
 
 use super::block::{Activations, MATRIX_BYTES, Schedule, Warp, row_product_turns};
-use super::planes::{Plane, Planes, Room, STRIP};
+use super::planes::{Plane, Planes, Room, Strips};
 use crate::compute::algorithms::pyramid::{Direction, FilterSet, Pyramid, Steps};
 use crate::compute::algorithms::{Cores, Unsupported};
 use crate::compute::device::{Gpu, WARP};
@@ -46,20 +46,25 @@ impl<'a> Banded<'a> {
     }
 
     /// The best schedule that `warp` can make of a region and a number of levels.
-    fn choose(&self, warp: impl Fn(Pair, usize, Room) -> Warp) -> Result<(Schedule, usize), Unsupported> {
+    fn choose(
+        &self,
+        is_weight_gradient: bool,
+        warp: impl Fn(Pair, usize, Room) -> Warp,
+    ) -> Result<(Schedule, usize), Unsupported> {
         let (activations, all) = (self.activations, self.pyramid.filters.levels.len());
         let with_levels = |levels: usize| {
             let is_usable =
                 |region: &Pair| levels <= MOST_LEVELS_IN_A_REGION || *region == activations.shape.plane();
             let warps = activations.regions().into_iter().filter(is_usable).flat_map(|region| {
                 let warp = &warp;
-                activations.rooms(region).map(move |room| warp(region, levels, room))
+                activations.rooms(region, is_weight_gradient).map(move |room| warp(region, levels, room))
             });
             Some((Schedule::best(activations, warps, self.gpu)?, levels))
         };
-        // Deep levels take two launches, which read the input again and filter a sixteenth of it.
+        // Deep levels take two more launches, for a sixteenth of the input. A filter must first read all of it again.
+        let with_deep = if is_weight_gradient { 1.15 } else { 1.4 };
         let cycles = |(schedule, levels): &(Schedule, usize)| match *levels < all {
-            true => 2.0 * LAUNCH_CYCLES + 1.4 * schedule.cycles,
+            true => 2.0 * LAUNCH_CYCLES + with_deep * schedule.cycles,
             false => schedule.cycles,
         };
         let counts =
@@ -70,10 +75,14 @@ impl<'a> Banded<'a> {
 
     /// Places a level of a pyramid whose first `filtered` levels need margins.
     fn place(&self, room: &mut Room, region: Pair, level: usize, filtered: usize, spare: usize) -> Plane {
-        let halved = |size: Pair| size.zip(Pair::both(1 << level), usize::div_ceil);
         let reach = if level < filtered { REACH << (filtered - 1 - level) } else { 0 };
         let margin = self.activations.where_cut(region, Pair::both(reach));
-        room.plane(halved(self.activations.shape.plane()), halved(region), [margin; 2], spare)
+        room.plane(
+            at_level(self.activations.shape.plane(), level),
+            at_level(region, level),
+            [margin; 2],
+            spare,
+        )
     }
 
     fn has_deep(&self, levels: usize) -> bool {
@@ -94,21 +103,15 @@ impl<'a> Banded<'a> {
     fn filtering(&self, direction: Direction, region: Pair, levels: usize, mut room: Room) -> Warp {
         let k = self.pyramid.k;
         let (mut inputs, mut outputs, mut mmas, mut instructions) = (Vec::new(), Vec::new(), 0, 0);
+        let mut strip_pairs = Vec::new();
         for level in 0..levels {
-            let strips = region.x.div_ceil(STRIP << level);
-            let passes = (room.slots * strips).div_ceil(8);
-            // Where a pass ends within a slot, the next one needs its last inputs, so the results lie further left.
-            let shift = if passes == 1 || 8_usize.is_multiple_of(strips) { 0 } else { STRIP };
+            let shift = Strips::shift(at_level(region, level), room.slots);
             let input = self.place(&mut room, region, level, levels, shift);
-            // Each tile takes the 2k rows under it, but for those of padding.
-            let first_row = |pair: usize| {
-                (input.before.y + 2 * pair) as i64 - 2 * self.pyramid.reach_before(direction) as i64
-            };
-            let rows =
-                |pair| (first_row(pair) + 2 * k as i64).min(input.stored.y as i64) - first_row(pair).max(0);
-            let pairs = input.region.y.div_ceil(2);
-            mmas += passes * (0..pairs).map(rows).sum::<i64>() as usize;
-            instructions += 130 + passes * (30 + 20 * pairs);
+            let above = 2 * self.pyramid.reach_before(direction) as i64;
+            let strips = Strips::new(&input, input.region, room.slots, 2 * k, above);
+            strip_pairs.push(strips.pairs);
+            mmas += strips.mmas;
+            instructions += 50 + strips.instructions;
             inputs.push(input);
             outputs.push(input.overwritten(input.size, input.region, shift));
         }
@@ -116,15 +119,19 @@ impl<'a> Banded<'a> {
         let is_adjoint = direction == Direction::Adjoint;
         let strides = [self.pyramid.stride, Pair::ONE];
         Warp {
-            instructions: instructions + mmas + pooling_instructions(&inputs, room.slots),
+            instructions: instructions + pooling_instructions(&inputs, room.slots),
             inputs: Planes { stride: strides[usize::from(!is_adjoint)], levels: inputs },
             outputs: Planes { stride: strides[usize::from(is_adjoint)], levels: outputs },
-            floats_at: room.take(4 * k * (k + 1) * (4 * levels + 1)),
+            floats_at: room.take(16 * k * (k + 1) * (levels + 1)),
             room,
             mmas,
             registers: if region.y <= 16 { 80 } else { 96 },
             sums: None,
-            constants: [self.constants(levels, direction), constants!(IS_ADJOINT = is_adjoint)].concat(),
+            constants: [
+                self.constants(levels, direction),
+                constants!(IS_ADJOINT = is_adjoint, STRIP_PAIRS = strip_pairs),
+            ]
+            .concat(),
         }
     }
 
@@ -225,7 +232,7 @@ impl Steps for Banded<'_> {
         [source, target]: [BufferId; 2],
     ) -> Result<(), Unsupported> {
         let (schedule, levels) =
-            self.choose(|region, levels, room| self.filtering(direction, region, levels, room))?;
+            self.choose(false, |region, levels, room| self.filtering(direction, region, levels, room))?;
         let stride = if plan.problem.pass == Pass::Dgrad { Pair::ONE } else { self.pyramid.stride };
         plan.draw_tiles(
             schedule.tiling(stride).with_margin(schedule.region(), schedule.warp.inputs.levels[0].before),
@@ -257,7 +264,7 @@ impl Steps for Banded<'_> {
         gradients: &FilterSet,
     ) -> Result<(), Unsupported> {
         let (schedule, levels) =
-            self.choose(|region, levels, room| self.correlating(region, levels, room))?;
+            self.choose(true, |region, levels, room| self.correlating(region, levels, room))?;
         let correlate = |plan: &mut PlanBuilder<'_>, means: [Option<BufferId>; 2]| {
             let sums =
                 plan.workspace("partial sums", DType::F32, schedule.splits * self.pyramid.sums(levels));
@@ -280,6 +287,10 @@ impl Steps for Banded<'_> {
             },
         )
     }
+}
+
+fn at_level(size: Pair, level: usize) -> Pair {
+    size.zip(Pair::both(1 << level), usize::div_ceil)
 }
 
 /// What a warp spends on making each of these planes but the first from the one before.

@@ -11,7 +11,7 @@ use crate::compute::tensor::{Layout, Pair, gcd};
 const TILE_SIDES: [usize; 7] = [1, 2, 4, 7, 8, 14, 16];
 /// A warp has eight of these at once, and larger ones are measured to be slower.
 const MMA_TILE_SIDES: [&[usize]; 2] = [&[1, 2], &[4]];
-const NHWC_CHANNEL_WORKERS: [usize; 6] = [8, 16, 24, 32, 48, 64];
+const NHWC_CHANNEL_WORKERS: [usize; 7] = [8, 16, 24, 32, 48, 64, 128];
 const BLOCK_THREADS: [usize; 2] = [128, 256];
 /// Longer unrolled code outgrows the instruction cache, and is slow to compile.
 const MOST_UNROLLED_INSTRUCTIONS: usize = 2700;
@@ -74,7 +74,9 @@ fn workers(geometry: Geometry, uses_mma: bool) -> Vec<Worker> {
         }
     }
     workers.retain(|worker| {
-        cost::registers(worker) <= MOST_REGISTERS
+        // Wider loads do not make up for having fewer than 16 warps on an SM.
+        let is_wide = geometry.is_depthwise() && !geometry.is_weight_gradient && worker.targets > 2;
+        cost::registers(worker) <= if is_wide { MOST_REGISTERS / 2 + 1 } else { MOST_REGISTERS }
             && cost::unrolled_instructions(worker) <= MOST_UNROLLED_INSTRUCTIONS
     });
     workers
@@ -88,8 +90,7 @@ fn channels(geometry: &Geometry, uses_mma: bool) -> Vec<(usize, usize)> {
         vec![(k, MMA_CHANNELS)]
     } else if geometry.is_depthwise() {
         let adjacent = if geometry.layout == Layout::Nhwc { geometry.groups } else { 1 };
-        let most = if geometry.is_weight_gradient { 4 } else { 2 };
-        divisors(gcd(adjacent, most)).map(|channels| (channels, channels)).collect()
+        divisors(gcd(adjacent, 4)).map(|channels| (channels, channels)).collect()
     } else {
         divisors(geometry.sources)
             .flat_map(|sources| divisors(geometry.targets).map(move |it| (sources, it)))
@@ -131,8 +132,13 @@ fn with_splits(block: Schedule, gpu: Gpu) -> Option<(Schedule, f64)> {
         // Of the counts that give each worker the same turns, the least.
         turns.div_ceil(turns.div_ceil(wanted.min(most).max(1)))
     };
-    // On tensor cores, a block's weights take too long to prepare for it to be short-lived.
-    let waves: &[usize] = if block.worker.uses_mma { &[1] } else { &[1, 2, 4, 16, 64] };
+    let waves: &[usize] = match geometry.layout {
+        // On tensor cores, a block's weights take too long to prepare for it to be short-lived.
+        _ if block.worker.uses_mma => &[1],
+        // A few waves of long-lived blocks are measured to be slower than either extreme.
+        Layout::Nhwc if !geometry.is_weight_gradient => &[1, 64],
+        _ => &[1, 2, 4, 16, 64],
+    };
     let schedules = waves.iter().map(|&waves| Schedule { splits: filling(waves), ..block });
     schedules.map(|schedule| (schedule, cost::cycles(&schedule, gpu))).min_by(|a, b| a.1.total_cmp(&b.1))
 }
