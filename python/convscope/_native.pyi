@@ -1,15 +1,19 @@
 import os
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 class Executable:
     output_shape: list[int]
     workspace_bytes: int
-    def __init__(self, device: str, problem: str, algorithm: str) -> None: ...
+    has_f32_parameters: bool
+    def __init__(
+        self, device: str, problem: str, algorithm: str, dtype: torch.dtype, is_nhwc: bool, wants_f32_parameters: bool
+    ) -> None: ...
     def enqueue(
         self, stream: int, inputs: Sequence[Tensor], outputs: Sequence[Tensor], workspace: Tensor | None
-    ) -> None: ...
+    ) -> bool: ...
 
 class Profile:
     def __init__(self, device: str, name: str) -> None: ...

@@ -43,7 +43,8 @@ def results(function, layer, x):
     x = x.detach().requires_grad_()
     output = function(x)
     sources = [x, *(it for it in layer.parameters() if it.requires_grad)]
-    grad = torch.arange(output.numel(), device=x.device).view(output.shape).cos().to(output.dtype)
+    # Its mean keeps the bias's gradient from cancelling to little but rounding errors.
+    grad = torch.arange(output.numel(), device=x.device).view(output.shape).cos().add(0.25).to(output.dtype)
     return [output, *torch.autograd.grad(output, sources, grad)]
 
 
@@ -81,13 +82,13 @@ def test_only_the_passes_that_are_asked_for_run(monkeypatch):
 
 
 def test_sizes_may_change_and_the_cache_stays_bounded(monkeypatch, device):
-    monkeypatch.setattr(_kernels, "MOST_EXECUTABLES", 2)
-    monkeypatch.setattr(_kernels, "_executables", type(_kernels._executables)())
+    monkeypatch.setattr(_kernels, "MOST_PASSES", 2)
+    monkeypatch.setattr(_kernels, "_passes", type(_kernels._passes)())
     layer = LAYERS["dense"]().to(device)
     for shape in [(1, 6, 8, 8), (2, 6, 8, 8), (6, 9, 7), (1, 6, 8, 8)]:
         x = torch.randn(shape, device=device)
         assert_close([layer(x)], [plain(layer)(x)])
-    assert len(_kernels._executables) == 2
+    assert len(_kernels._passes) == 2
 
 
 def test_what_is_not_supported_raises():
@@ -234,6 +235,13 @@ def test_a_step_runs_on_the_current_stream_and_in_a_cuda_graph():
     x.normal_()
     graph.replay()
     assert_close(captured, results(plain(layer), layer, x))
+
+
+@needs_gpu
+def test_wtconv_reads_its_parameters_as_they_are_under_autocast():
+    layer, x = LAYERS["haar"]().cuda(), torch.randn(2, 6, 12, 12, device="cuda")
+    gradient = results(torch.autocast("cuda", torch.bfloat16)(layer.forward), layer, x)[-1]
+    assert not torch.equal(gradient, gradient.bfloat16().float())
 
 
 @needs_gpu

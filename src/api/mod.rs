@@ -188,6 +188,12 @@ impl Plan {
         &self.algorithm
     }
 
+    /// The same plan for mixed-precision training: its weights, biases and scales, and their gradients, are f32
+    /// whatever the problem's type. `None` if its kernels cannot do that. Those of `wt-onepass` on a GPU can.
+    pub fn with_f32_parameters(&self) -> Option<Self> {
+        Some(Self { plan: self.plan.with_f32_parameters()?, ..self.clone() })
+    }
+
     /// Compiles the kernels, or takes them from the disk cache. A plan that calls cuDNN or cuBLAS also tries
     /// their kernels on scratch tensors. This allocates and waits, so do it before capturing a graph.
     pub fn compile(&self) -> Result<Executable, Error> {

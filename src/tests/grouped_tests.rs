@@ -3,10 +3,11 @@
 use super::cases;
 use super::ledger_tests::{check_data_flow, plan};
 use super::shim::Shim;
+use crate::compute::backend::cpu;
 use crate::compute::device::{DeviceKind, Gpu, examples};
 use crate::compute::plan::{Plan, Unit};
 use crate::compute::problem::{Problem, names};
-use crate::compute::tensor::DType;
+use crate::compute::tensor::{DType, Stored};
 use crate::measure::harness::{Backend, CacheState};
 use crate::measure::profile::{Figures, inputs};
 
@@ -104,4 +105,37 @@ fn shim_tests_a_band_spreads_an_infinity_within_its_plane_and_leaves_no_wrong_nu
             );
         }
     }
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn shim_tests_f32_parameters_give_the_same_results_before_rounding() {
+    for (layer, selection) in [("2x8x12x12 levels=2", "wt-onepass"), ("1x2x9x9 k=7", "wt-onepass")] {
+        let problem: Problem = format!("wtconv {layer} dtype=bf16 layout=nhwc pass=train").parse().unwrap();
+        let (narrow, shim) = (plan(&problem, selection, &examples::h100()), Shim(examples::h100()));
+        let mixed = narrow.with_f32_parameters().unwrap();
+        let mut loaded = [&narrow, &mixed].map(|plan| shim.load(plan).unwrap());
+        inputs::fill(loaded[0].as_mut(), &narrow, 0).unwrap();
+        for (id, operand) in narrow.operands().filter(|(_, it)| !it.is_result) {
+            let values = loaded[0].read(id, 0..operand.elements()).unwrap();
+            loaded[1].write(id, &values).unwrap();
+        }
+        for it in &mut loaded {
+            it.execute(0..narrow.steps.len(), CacheState::Warm).unwrap();
+        }
+        for (id, operand) in narrow.operands().filter(|(_, it)| it.is_result) {
+            let [rounded, found] = [0, 1].map(|it| loaded[it].read(id, 0..operand.elements()).unwrap());
+            assert_eq!(Stored::of(DType::Bf16, &found).to_vec(), rounded, "{layer}: {}", operand.name);
+            assert_eq!(found == rounded, mixed.buffer(id).dtype == DType::Bf16, "{layer}: {}", operand.name);
+        }
+    }
+}
+
+#[test]
+fn only_kernels_that_name_their_parameters_type_take_them_in_f32() {
+    let problem: Problem = "wtconv 2x8x12x12 dtype=f16".parse().unwrap();
+    for (selection, can) in [("wt-onepass", true), ("wt-reference", false)] {
+        assert_eq!(plan(&problem, selection, &examples::h100()).with_f32_parameters().is_some(), can);
+    }
+    assert!(plan(&problem, "wt-onepass", &cpu::describe()).with_f32_parameters().is_none());
 }

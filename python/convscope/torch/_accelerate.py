@@ -86,7 +86,8 @@ def _problem(module: Convolution, input: Tensor) -> str:
         shape[2:] = shape[2] + top + bottom, shape[3] + left + right
     is_nhwc = prefers_channels_last(module.weight) or (input.dim() == 4 and prefers_channels_last(input))
     pass_ = "train" if torch.is_grad_enabled() and (input.requires_grad or module.weight.requires_grad) else "forward"
-    return problem_text(layer, shape, [module.weight.to(autocast_dtype(input) or input.dtype)], is_nhwc, pass_)
+    like = input.new_empty(0, dtype=autocast_dtype(input))
+    return problem_text(layer, shape, like, [module.weight], is_nhwc, pass_)
 
 
 def _measure(name: str, module: Convolution, example: Tensor) -> Row:

@@ -106,31 +106,21 @@ def _backward(context: Any, grad: Tensor) -> tuple[Any, ...]:
 _forward.register_autograd(_backward, setup_context=_setup_context)
 
 
-def _cast(tensors: Sequence[Tensor], dtype: torch.dtype | None) -> Sequence[Tensor]:
-    """In one launch, since a WTConv layer has a dozen small parameters."""
-    if dtype is None or all(tensor.dtype is dtype for tensor in tensors):
-        return tensors
-    copies = [torch.empty_like(tensor, dtype=dtype) for tensor in tensors]
-    torch._foreach_copy_(copies, list(tensors))
-    return copies
-
-
 class _Plain(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, settings: tuple[Layer, bool, torch.dtype | None], input: Tensor, *given: Tensor) -> Tensor:
-        layer, is_nhwc, dtype = settings
-        parameters, ctx.dtype = _cast(given, dtype), given[0].dtype
+    def forward(ctx: Any, settings: tuple[Layer, bool], input: Tensor, *parameters: Tensor) -> Tensor:
+        layer, is_nhwc = settings
         _save(ctx, input, parameters, is_nhwc, layer, any(ctx.needs_input_grad[2:]))
         return _kernels.forward(input, parameters, is_nhwc, layer)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         of_input, of_parameters = _gradients(ctx, grad, ctx.needs_input_grad[1])
-        return (
-            None,
-            of_input,
-            *(_cast(of_parameters, ctx.dtype) if of_parameters else [None] * (len(ctx.needs_input_grad) - 2)),
-        )
+        return None, of_input, *(of_parameters or (None for _ in ctx.needs_input_grad[2:]))
+
+
+# `Function.apply` first prepares each argument for `torch.func`, which takes longer than the call itself.
+_apply_plain: Any = super(torch.autograd.Function, _Plain).apply  # type: ignore[misc]
 
 
 def _is_intercepted(tensor: Tensor) -> bool:
@@ -159,12 +149,17 @@ def apply(layer: Layer, input: Tensor, parameters: Sequence[Tensor]) -> Tensor:
     dtype = autocast_dtype(input)
     if dtype is not None:
         input = input.to(dtype)
+        # WTConv's kernels read float32 parameters, which saves casting a dozen of them each way.
+        parameters = _kernels.cast(parameters, torch.float32 if layer.wavelet else dtype)
+    elif input.dtype is not parameters[0].dtype:
+        raise RuntimeError(f"the input is {input.dtype}, and a parameter is {parameters[0].dtype}")
     # Forward-mode gradients are then refused, where they would otherwise be dropped.
     has_tangents = not torch.compiler.is_compiling() and forward_ad._current_level >= 0
     if _is_intercepted(input) and not has_tangents:
-        output: Tensor = _forward(input, [it.to(dtype or it.dtype) for it in parameters], is_nhwc, *layer)
+        output: Tensor = _forward(input, list(parameters), is_nhwc, *layer)
     elif torch.is_grad_enabled() or has_tangents:
-        output = _Plain.apply((layer, is_nhwc, dtype), input, *parameters)
+        call = _Plain.apply if torch._C._are_functorch_transforms_active() else _apply_plain
+        output = call((layer, is_nhwc), input, *parameters)
     else:
-        output = _kernels.forward(input, _cast(parameters, dtype), is_nhwc, layer)
+        output = _kernels.forward(input, parameters, is_nhwc, layer)
     return output

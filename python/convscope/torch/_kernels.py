@@ -14,15 +14,9 @@ from torch import Tensor
 from .._native import Executable
 from ._problem import Layer, allows_tf32, output_shape, problem_text
 
-MOST_EXECUTABLES = 512
+MOST_PASSES = 512
 ALIGNMENT = 16
 LIBRARIES = {"NVRTC": "*nvrtc*", "CUDNN": "*cudnn*", "CUPTI": "*cupti*", "CUBLAS": "*cublas*"}
-
-# The last that was used comes last.
-_executables: OrderedDict[Hashable, Executable] = OrderedDict()
-# A CUDA graph may be replayed at any later time, so these are never dropped.
-_captured: set[Executable] = set()
-_compiling = threading.Lock()
 
 
 @functools.cache
@@ -42,71 +36,105 @@ def device_name(device: torch.device) -> str:
     return f"cuda:{device.index}"
 
 
-def _compile(key: Hashable, device: torch.device, problem: str, algorithm: str) -> Executable:
-    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
-        raise RuntimeError(f"convscope cannot compile '{problem}' during a CUDA graph's capture: call it once before")
-    with _compiling:
-        executable = _executables[key] = Executable(device_name(device), problem, algorithm)
-        if len(_executables) > MOST_EXECUTABLES:
-            oldest, dropped = _executables.popitem(last=False)
+class _Pass:
+    """An executable, with what each call would otherwise work out again."""
+
+    def __init__(
+        self, layer: Layer, pass_: str, shape: torch.Size, first: Tensor, parameters: Sequence[Tensor], is_nhwc: bool
+    ) -> None:
+        problem = problem_text(layer, shape, first, parameters, is_nhwc, pass_)
+        if first.is_cuda and torch.cuda.is_current_stream_capturing():
+            raise RuntimeError(
+                f"convscope cannot compile '{problem}' during a CUDA graph's capture: call it once before"
+            )
+        self.device = first.device
+        is_mixed = parameters[0].dtype is torch.float32 and first.dtype is not torch.float32
+        self.executable = Executable(device_name(self.device), problem, layer.algorithm, first.dtype, is_nhwc, is_mixed)
+        self.casts_parameters = is_mixed and not self.executable.has_f32_parameters
+        self.parameter_dtype = torch.float32 if is_mixed else first.dtype
+        self.workspace_bytes = self.executable.workspace_bytes
+        self.sizes = _, channels, rows, columns = tuple(self.executable.output_shape)
+        inner = (1, columns * channels, channels) if is_nhwc else (rows * columns, columns, 1)
+        self.strides = channels * rows * columns, *inner
+        self.is_wgrad = pass_ == "wgrad"
+
+    def enqueue(self, stream: int, given: Sequence[Tensor], parameters: Sequence[Tensor]) -> list[Tensor] | None:
+        """Returns the results, or None if a tensor is not as the kernels need it."""
+        first, size = given[0], self.workspace_bytes
+        if self.is_wgrad:
+            results = list(map(torch.empty_like, parameters))
+        else:
+            results = [first.new_empty_strided(self.sizes, self.strides)]
+        workspace = first.new_empty(size, dtype=torch.uint8) if size else None
+        return results if self.executable.enqueue(stream, (*given, *parameters), results, workspace) else None
+
+
+# The last that was used comes last.
+_passes: OrderedDict[Hashable, _Pass] = OrderedDict()
+# A CUDA graph may be replayed at any later time, so these are never dropped.
+_captured: set[_Pass] = set()
+_keeping = threading.Lock()
+
+
+def _keep(key: Hashable, compiled: _Pass) -> _Pass:
+    with _keeping:
+        # Another thread may have compiled the same, and be running it.
+        compiled = _passes.setdefault(key, compiled)
+        if len(_passes) > MOST_PASSES:
+            _, dropped = _passes.popitem(last=False)
             # Its kernels may still be queued.
-            if isinstance(oldest, tuple) and oldest[0].type == "cuda":
-                torch.cuda.synchronize(oldest[0])
-            del dropped
-    return executable
+            if dropped.device.type == "cuda":
+                torch.cuda.synchronize(dropped.device)
+    return compiled
 
 
-def _dense(tensor: Tensor, like: Tensor, order: torch.memory_format) -> Tensor:
-    if tensor.dtype is not like.dtype or tensor.device != like.device:
-        raise RuntimeError(
-            f"the input is {like.dtype} on {like.device}, and a parameter is {tensor.dtype} on {tensor.device}"
-        )
-    order = order if tensor.dim() == 4 else torch.contiguous_format
-    if not tensor.is_contiguous(memory_format=order):
-        return tensor.contiguous(memory_format=order)
+def cast(tensors: Sequence[Tensor], dtype: torch.dtype) -> list[Tensor]:
+    return [tensor if tensor.dtype is dtype else tensor.to(dtype) for tensor in tensors]
+
+
+def _dense(tensor: Tensor, dtype: torch.dtype, device: torch.device, is_nhwc: bool) -> Tensor:
+    if tensor.dtype is not dtype or tensor.device != device:
+        raise RuntimeError(f"the layer needs {dtype} on {device}, and a parameter is {tensor.dtype} on {tensor.device}")
+    order = torch.channels_last if is_nhwc and tensor.dim() == 4 else torch.contiguous_format
+    tensor = tensor.contiguous(memory_format=order)
     return tensor.clone(memory_format=order) if tensor.data_ptr() % ALIGNMENT else tensor
 
 
 def _run(
     layer: Layer, pass_: str, shape: torch.Size, given: Sequence[Tensor], parameters: Sequence[Tensor], is_nhwc: bool
 ) -> list[Tensor]:
-    """`shape` is the input's, and `given` has the input, the output's gradient or both."""
-    first = given[0]
+    """`shape` is the input's, and `given` has the input, the output's gradient or both.
+
+    The parameters have the input's type or, under autocast, float32.
+    """
+    first, weight = given[0], parameters[0]
     device, dtype, index = first.device, first.dtype, first.get_device()
     # The public functions for the current device and stream would take as long as all the rest.
     if index >= 0 and index != torch._C._cuda_getDevice():
         with torch.cuda.device(index):
             return _run(layer, pass_, shape, given, parameters, is_nhwc)
-    order = torch.channels_last if is_nhwc else torch.contiguous_format
-    tensors = [
-        it
-        if it.dtype is dtype
-        and it.device == device
-        and it.is_contiguous(memory_format=order)
-        and not it.data_ptr() % ALIGNMENT
-        else _dense(it, first, order)
-        for it in (*given, *parameters)
-    ]
 
     is_tf32 = dtype is torch.float32 and not layer.wavelet and allows_tf32()
-    key = device, dtype, is_tf32, layer, pass_, shape, parameters[0].shape, len(parameters), is_nhwc
+    key = device, dtype, is_tf32, layer, pass_, shape, weight.dtype, weight.shape, len(parameters), is_nhwc
     try:
-        executable = _executables[key]
-        _executables.move_to_end(key)
+        compiled = _passes[key]
+        _passes.move_to_end(key)
     except KeyError:
-        executable = _compile(key, device, problem_text(layer, shape, parameters, is_nhwc, pass_), layer.algorithm)
+        compiled = _keep(key, _Pass(layer, pass_, shape, first, parameters, is_nhwc))
+    if compiled.casts_parameters:
+        narrow = _run(layer, pass_, shape, given, cast(parameters, dtype), is_nhwc)
+        return cast(narrow, weight.dtype) if compiled.is_wgrad else narrow
 
-    if pass_ == "wgrad":
-        results = [torch.empty_like(tensor) for tensor in tensors[len(given) :]]
-    else:
-        sizes = _, channels, rows, columns = executable.output_shape
-        inner = (1, columns * channels, channels) if is_nhwc else (rows * columns, columns, 1)
-        results = [first.new_empty_strided(sizes, (channels * rows * columns, *inner))]
-    size = executable.workspace_bytes
-    workspace = first.new_empty(size, dtype=torch.uint8) if size else None
-    if index >= 0 and torch.cuda.is_current_stream_capturing():
-        _captured.add(executable)
-    executable.enqueue(torch._C._cuda_getCurrentRawStream(index) if index >= 0 else 0, tensors, results, workspace)
+    if index >= 0 and torch._C._cuda_isCurrentStreamCapturing():
+        _captured.add(compiled)
+    stream = torch._C._cuda_getCurrentRawStream(index) if index >= 0 else 0
+    if results := compiled.enqueue(stream, given, parameters):
+        return results
+    given = [_dense(it, dtype, device, is_nhwc) for it in given]
+    results = compiled.enqueue(
+        stream, given, [_dense(it, compiled.parameter_dtype, device, is_nhwc) for it in parameters]
+    )
+    assert results, "dense copies are always taken"
     return results
 
 
@@ -118,7 +146,7 @@ def empty(like: Tensor, shape: Sequence[int], is_nhwc: bool) -> Tensor:
 def forward(input: Tensor, parameters: Sequence[Tensor], is_nhwc: bool, layer: Layer) -> Tensor:
     shape = input.shape
     if shape[0] == 0:
-        problem_text(layer, shape, parameters, is_nhwc, "forward")
+        problem_text(layer, shape, input, parameters, is_nhwc, "forward")
         return empty(input, output_shape(layer, input, parameters[0]), is_nhwc)
     return _run(layer, "forward", shape, (input,), parameters, is_nhwc)[0]
 

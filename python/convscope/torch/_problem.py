@@ -44,9 +44,9 @@ def dtype_name(layer: Layer, tensor: Tensor) -> str:
 
 
 def problem_text(
-    layer: Layer, shape: Sequence[int], parameters: Sequence[Tensor], is_channels_last: bool, pass_: str
+    layer: Layer, shape: Sequence[int], like: Tensor, parameters: Sequence[Tensor], is_channels_last: bool, pass_: str
 ) -> str:
-    """`shape` is the input's."""
+    """`shape` is the input's, and `like` has its type and device."""
 
     def sides(values: Sequence[int]) -> str:
         return "x".join(map(str, values))
@@ -64,7 +64,7 @@ def problem_text(
         raise RuntimeError(f"the layer takes {channels} channels, and the input of {sides(shape)} has {shape[1]}")
     return (
         f"{layer.operator} {sides(shape)} {own} stride={sides(layer.stride)} bias={str(layer.has_bias).lower()} "
-        f"dtype={dtype_name(layer, parameters[0])} layout={'nhwc' if is_channels_last else 'nchw'} pass={pass_}"
+        f"dtype={dtype_name(layer, like)} layout={'nhwc' if is_channels_last else 'nchw'} pass={pass_}"
     )
 
 

@@ -62,7 +62,7 @@ class _Recorder(TorchDispatchMode):
                 layer, input, parameters, is_nhwc = _of_aten(arguments)
             return Row(
                 self.names[-1],
-                problem_text(layer, input.shape, parameters, is_nhwc, "train" if any(wants) else "forward"),
+                problem_text(layer, input.shape, input, parameters, is_nhwc, "train" if any(wants) else "forward"),
             )
         except NotImplementedError as error:
             return Row(self.names[-1], reason=str(error))

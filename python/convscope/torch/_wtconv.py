@@ -33,14 +33,10 @@ def _filter_bank(pair: Sequence[Sequence[float]], channels: int, device: torch.d
 
 
 def _parameter(module: Any, name: str = "weight") -> Tensor:
-    """Quicker than the attribute, which is still needed where pruning or a parametrization has replaced it."""
-    try:
-        return module._parameters[name]
-    except KeyError:
-        # Pruning renews it in a hook, which would otherwise never run.
-        for hook in module._forward_pre_hooks.values():
-            hook(module, ())
-        return getattr(module, name)
+    # Pruning replaces it with an attribute, and renews that in a hook, which would otherwise never run.
+    for hook in () if name in module._parameters else module._forward_pre_hooks.values():
+        hook(module, ())
+    return getattr(module, name)
 
 
 class WTConv2d(nn.Module):
@@ -85,12 +81,18 @@ class WTConv2d(nn.Module):
             raise NotImplementedError(
                 "WTConv2d's wavelet is fixed: keep wt_filter and iwt_filter at requires_grad=False"
             )
-        base = modules["base_conv"]
-        parameters = [_parameter(base), _parameter(base, "bias")] if self._layer.has_bias else [_parameter(base)]
-        parameters.append(_parameter(modules["base_scale"]))
-        scales = modules["wavelet_scale"]._modules
+        base, scales = modules["base_conv"], modules["wavelet_scale"]._modules
+        holders = [base, modules["base_scale"]]
         for level, filters in modules["wavelet_convs"]._modules.items():
-            parameters += _parameter(filters), _parameter(scales[level])
+            holders += filters, scales[level]
+        try:
+            # The attributes are slower, and needed only where pruning or a parametrization has replaced one.
+            parameters = [holder._parameters["weight"] for holder in holders]
+            bias = base._parameters["bias"]
+        except KeyError:
+            parameters, bias = [_parameter(holder) for holder in holders], _parameter(base, "bias")
+        if self._layer.has_bias:
+            parameters.insert(1, bias)
         return apply(self._layer, x, parameters)
 
     def extra_repr(self) -> str:

@@ -25,7 +25,7 @@ enum Program {
     Cuda(cuda::Program),
 }
 
-/// A tensor that an [`Executable`] reads or writes. It is dense, in the problem's type and layout.
+/// A tensor that an [`Executable`] reads or writes. It is dense, in the problem's layout and the plan's type.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TensorSpec {

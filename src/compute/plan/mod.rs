@@ -23,7 +23,7 @@ pub use signature::Signature;
 pub use step::{Access, Action, Argument, PythonCall, Step, Unit};
 
 use crate::compute::device::Device;
-use crate::compute::problem::{Operand, Problem};
+use crate::compute::problem::{Operand, OperandKind, Problem};
 use crate::compute::tensor::{DType, Layout};
 
 #[derive(Clone)]
@@ -100,6 +100,22 @@ impl Plan {
     /// This plan's method, with the choices that it made, on a [miniature](Problem::miniature) of its problem.
     pub fn worked_example(&self, miniature: &Problem, device: &Device) -> Option<worked::WorkedExample> {
         Some(self.method.as_ref()?(&PlanBuilder::new(miniature, device, &Options::default(), None)))
+    }
+
+    /// The same steps on parameters, and their gradients, in f32. `None` unless each step that has one is a kernel
+    /// whose type for them is the constant `Parameter`.
+    pub fn with_f32_parameters(&self) -> Option<Self> {
+        let parameters = self.operands().filter(|(_, it)| !matches!(it.kind, OperandKind::Activation(_)));
+        let (parameters, mut plan) = (Vec::from_iter(parameters.map(|(id, _)| id)), self.clone());
+        parameters.iter().for_each(|id| plan.buffers[id.0].dtype = DType::F32);
+        for step in &mut plan.steps {
+            if step.buffers().flatten().any(|id| parameters.contains(&id)) {
+                let Action::Launch(launch) = &mut step.action else { return None };
+                launch.kernel.constants.iter_mut().find(|(name, _)| name == "Parameter")?.1 =
+                    DType::F32.into();
+            }
+        }
+        Some(plan)
     }
 
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {

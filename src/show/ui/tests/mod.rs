@@ -35,12 +35,22 @@ const SMALL: [f32; 2] = [1280.0, 720.0];
 const CV5: &str = "conv 128x96x24x24 out=256 k=5 dtype=f16 layout=nhwc";
 
 fn open(target: Target, config: ConfigFolder, size: [f32; 2], pixels_per_point: f32) -> Window {
+    open_with(Launcher::Thread, target, config, size, pixels_per_point)
+}
+
+fn open_with(
+    worker: Launcher,
+    target: Target,
+    config: ConfigFolder,
+    size: [f32; 2],
+    pixels_per_point: f32,
+) -> Window {
     let builder = Window::builder()
         .with_size(size)
         .with_pixels_per_point(pixels_per_point)
         .with_context_setup(theme::install);
     let mut window =
-        builder.build_eframe(|creation| App::new(&creation.egui_ctx, vec![Launcher::Thread], target, config));
+        builder.build_eframe(|creation| App::new(&creation.egui_ctx, vec![worker], target, config));
     window.state_mut().controller.files.has_system_dialog = false;
     window
 }

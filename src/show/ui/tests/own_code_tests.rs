@@ -89,6 +89,37 @@ fn python_tests_a_save_moves_the_point_and_a_broken_one_shows_its_line() {
 }
 
 #[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_tests_a_save_that_does_not_compile_faults_or_hangs_fails_alone() {
+    // A fault spoils its process, so the worker is the program, which Cargo builds above the tests' folder.
+    let program = std::env::current_exe().unwrap().parent().unwrap().with_file_name("convscope");
+    let worker = Launcher::Command(vec![program.display().to_string(), "worker".into()]);
+    let mut window = open_with(worker, Target::default(), ConfigFolder::default(), SMALL, 1.0);
+    settle(&mut window);
+    window.state_mut().state.settings.timeout_s = Some(6.0);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mine.cu");
+    start(&mut window, LAYER, &path);
+
+    const LINE: &str = "const int group =";
+    for (code, cause) in [
+        ("nonsense;", "mine.cu(53)"),
+        ("*(volatile int*)8 = 1;", "the GPU reported"),
+        ("while (clock64() > 0) {}", "it hung"),
+    ] {
+        let broken = format!("{code} {LINE}");
+        assert!(save_with(&mut window, &path, LINE, &broken).has_failed(), "{code}");
+        settle(&mut window);
+        assert!(window.query_all_by_label_contains(cause).next().is_some(), "{code}");
+        assert!(window.query_by_label("mine.cu, measured").is_none(), "{code}");
+        let mended = save_with(&mut window, &path, &broken, &format!("/* Mended. */ {LINE}"));
+        assert_eq!(mended.status, Status::Ok, "{code}");
+        settle(&mut window);
+        window.get_by_label("mine.cu, measured");
+    }
+}
+
+#[test]
 #[ignore = "a benchmark, on an NVIDIA GPU"]
 fn gpu_benchmarks_from_saving_a_file_to_its_point() {
     let (mut window, folder) =
