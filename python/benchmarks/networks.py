@@ -1,8 +1,10 @@
-"""Whole networks on a GPU, at batch 64 in eager mode. It needs timm, and judges nothing.
+"""Whole networks on a GPU, at batch 64. It needs timm, and judges nothing.
 
 python networks.py [wtconvnext] [call] [accelerate]
 """
 
+import gc
+import itertools
 import statistics
 import sys
 import time
@@ -14,6 +16,8 @@ import torch
 from torch import Tensor, nn
 
 from convscope.torch import Conv2d, WTConv2d, accelerate
+
+Step = Callable[[], None]
 
 BATCH = 64
 LEVELS = 5, 4, 3, 2
@@ -63,24 +67,42 @@ def images(order: torch.memory_format) -> Tensor:
     return torch.randn(BATCH, 3, 224, 224, device="cuda").contiguous(memory_format=order)
 
 
-def training_step(model: nn.Module, order: torch.memory_format, is_autocast: bool) -> tuple[float, float]:
-    """The median milliseconds of a step with fused AdamW, and its peak MiB."""
+def training_step(model: nn.Module, order: torch.memory_format, is_autocast: bool) -> Step:
+    """With fused AdamW. It has already run three times."""
     x, labels = images(order), torch.randint(2, (BATCH,), device="cuda")
-    optimiser = torch.optim.AdamW([it for it in model.parameters() if it.requires_grad], 1e-4, fused=True)
-    times = []
-    for step in range(13):
-        if step == 3:
-            torch.cuda.reset_peak_memory_stats()
-        torch.cuda.synchronize()
-        start = time.perf_counter()
+    trained = [it for it in model.parameters() if it.requires_grad]
+    optimiser = torch.optim.AdamW(trained, 1e-4, fused=True)
+
+    def step() -> None:
+        optimiser.param_groups[0]["capturable"] = torch.cuda.is_current_stream_capturing()
         optimiser.zero_grad()
         with torch.autocast("cuda", torch.bfloat16, enabled=is_autocast):
             loss = nn.functional.cross_entropy(model(x), labels)
         torch.autograd.backward(loss)
         optimiser.step()
+
+    for _ in range(3):
+        step()
+    return step
+
+
+def graphed(step: Step) -> Step:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+    return graph.replay
+
+
+def medians_ms(steps: dict[str, Step]) -> dict[str, float]:
+    """By the clock. They take turns, since the host's speed drifts."""
+    times: dict[str, list[float]] = {}
+    for _, (name, step), _ in itertools.product(range(5), steps.items(), range(5)):
         torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times[3:]), torch.cuda.max_memory_allocated() / 2**20
+        start = time.perf_counter()
+        step()
+        torch.cuda.synchronize()
+        times.setdefault(name, []).append(time.perf_counter() - start)
+    return {name: 1e3 * statistics.median(samples) for name, samples in times.items()}
 
 
 def on_gpu(model: Any, order: torch.memory_format) -> nn.Module:
@@ -93,11 +115,20 @@ def wtconvnext() -> None:
         "WTConvNeXt-T": lambda: convnext(lambda channels, levels: WTConv2d(channels, channels, wt_levels=levels)),
         "no layer": lambda: convnext(lambda *_: nn.Identity()),
     }
+    # cuBLAS keeps the workspaces of its first calls, which would otherwise count against the first model.
+    training_step(on_gpu(convnext(), FORMATS["NHWC"]), FORMATS["NHWC"], True)
     for precision, is_autocast in PRECISIONS.items():
-        for name, make in models.items():
-            for layout, order in FORMATS.items():
-                step_ms, peak_mib = training_step(on_gpu(make(), order), order, is_autocast)
-                print(f"{name}, {precision}, {layout}: {step_ms:.1f} ms, {peak_mib:.0f} MiB", flush=True)
+        steps, peak_mib = {}, {}
+        for (name, make), (layout, order) in itertools.product(models.items(), FORMATS.items()):
+            gc.collect()
+            key, of_others = f"{name}, {precision}, {layout}", torch.cuda.memory_allocated()
+            steps[key] = training_step(on_gpu(make(), order), order, is_autocast)
+            torch.cuda.reset_peak_memory_stats()
+            steps[key]()
+            peak_mib[key] = (torch.cuda.max_memory_allocated() - of_others) / 2**20
+        for key, eager_ms in medians_ms(steps).items():
+            graph_ms = medians_ms({key: graphed(steps[key])})[key]
+            print(f"{key}: {eager_ms:.1f} ms, {peak_mib[key]:.0f} MiB; as a CUDA graph {graph_ms:.1f} ms", flush=True)
 
 
 def call() -> None:
@@ -109,18 +140,19 @@ def call() -> None:
         "WTConv2d, 1 level": WTConv2d(96, 96),
         "WTConv2d, 5 levels": WTConv2d(96, 96, wt_levels=5),
     }
-    for name, layer in layers.items():
-        for has_grad in (False, True):
-            times = []
-            with torch.set_grad_enabled(has_grad):
-                layer.cuda()(x)
-                for _ in range(15):
-                    torch.cuda.synchronize()
-                    start = time.perf_counter()
-                    for _ in range(100):
-                        layer(x)
-                    times.append((time.perf_counter() - start) / 100)
-            print(f"{name}, {'with' if has_grad else 'no'} grad: {1e6 * statistics.median(times):.1f} us", flush=True)
+    times: dict[str, list[float]] = {}
+    # They take turns, since the host's speed drifts.
+    for _, (name, layer), has_grad in itertools.product(range(15), layers.items(), (False, True)):
+        with torch.set_grad_enabled(has_grad):
+            layer.cuda()(x)
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(100):
+                layer(x)
+            seconds = (time.perf_counter() - start) / 100
+        times.setdefault(f"{name}, {'with' if has_grad else 'no'} grad", []).append(seconds)
+    for name, samples in times.items():
+        print(f"{name}: {1e6 * statistics.median(samples):.1f} us", flush=True)
 
 
 def accelerated() -> None:
@@ -133,15 +165,13 @@ def accelerated() -> None:
     }
     order = FORMATS["NHWC"]
     for name, make in models.items():
-        model = on_gpu(make(), order)
-        before_ms, _ = training_step(model, order, True)
+        plain, model = on_gpu(make(), order), on_gpu(make(), order)
         start = time.perf_counter()
         with torch.autocast("cuda", torch.bfloat16):
             report = accelerate(model, images(order))
-        spent_s, (after_ms, _) = time.perf_counter() - start, training_step(model, order, True)
-        print(
-            f"{name}: {before_ms:.1f} ms, then {after_ms:.1f} ms, after {spent_s:.0f} s. {report.summary}", flush=True
-        )
+        spent_s = time.perf_counter() - start
+        times = medians_ms({"before": training_step(plain, order, True), "after": training_step(model, order, True)})
+        print(f"{name}: {times['before']:.1f} ms, then {times['after']:.1f} ms, after {spent_s:.0f} s.", report.summary)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 //! A compiled pass, run on PyTorch's tensors. They are checked here, where that is quicker than in Python.
 
-use convscope::{Memory, Problem, TensorSpec};
+use convscope::{Error, Memory, Problem, TensorSpec};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
@@ -32,8 +32,8 @@ struct Input {
 
 #[pymethods]
 impl Executable {
-    /// `dtype` and `is_nhwc` are the problem's. With no algorithm, it takes the first of the recommended ones. It has
-    /// f32 parameters if they are wanted and it can.
+    /// `dtype` and `is_nhwc` are the problem's. It takes the first of the recommended algorithms unless
+    /// another is named that has this pass. It has f32 parameters if they are wanted and it can.
     #[new]
     fn new(
         device: &str,
@@ -45,12 +45,14 @@ impl Executable {
     ) -> PyResult<Self> {
         let compile = || {
             let (device, problem): (_, Problem) = (open(device)?, problem.parse()?);
-            let algorithm = if algorithm.is_empty() {
-                device.recommended(&problem).remove(0)
-            } else {
-                algorithm.parse()?
-            };
-            let plan = device.plan(&problem, &algorithm)?;
+            let named = (!algorithm.is_empty()).then(|| device.plan(&problem, &algorithm.parse()?));
+            let plan = match named {
+                // One that is chosen for a training step may serve only some passes, as `split-knit` does.
+                None | Some(Err(Error::Unsupported(_))) => {
+                    device.plan(&problem, &device.recommended(&problem)[0])
+                }
+                Some(plan) => plan,
+            }?;
             let mixed = wants_f32_parameters.then(|| plan.with_f32_parameters()).flatten();
             Ok((mixed.is_some(), mixed.unwrap_or(plan).compile()?, device.cuda_ordinal()))
         };

@@ -89,6 +89,16 @@ def test_accelerate_leaves_out_a_wrong_kernel(monkeypatch):
     assert accelerate(nn.Conv2d(3, 4, 3), torch.zeros(1, 3, 8, 8)).rows[0].reason == "ours is less accurate"
 
 
+def test_accelerate_tries_an_algorithm_that_serves_only_one_pass(monkeypatch, device):
+    from convscope.torch import _accelerate
+
+    with_times(monkeypatch, 50, 90)
+    monkeypatch.setattr(_accelerate, "recommended", lambda *_: ["split-knit"])
+    x = torch.randn(1, 3, 8, 8, device=device, requires_grad=True)
+    row = accelerate(nn.Conv2d(3, 4, 3, stride=2).to(device), x).rows[0]
+    assert (row.algorithm, row.reason) == ("split-knit", "")
+
+
 def test_calls_are_timed_in_turns():
     calls = []
     times = _trial.times_us([lambda: calls.append(0), lambda: calls.append(1)], torch.device("cpu"))

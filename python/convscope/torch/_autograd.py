@@ -106,11 +106,23 @@ def _backward(context: Any, grad: Tensor) -> tuple[Any, ...]:
 _forward.register_autograd(_backward, setup_context=_setup_context)
 
 
+def _autocast(
+    layer: Layer, dtype: torch.dtype | None, input: Tensor, parameters: Sequence[Tensor]
+) -> tuple[Tensor, Sequence[Tensor]]:
+    """WTConv's kernels read float32 parameters, which saves casting a dozen of them each way."""
+    if dtype is None:
+        return input, parameters
+    return input.to(dtype), _kernels.cast(parameters, torch.float32 if layer.wavelet else dtype)
+
+
 class _Plain(torch.autograd.Function):
+    """The casts are made inside, where they add no node to the graph. Autograd casts the gradients back itself."""
+
     @staticmethod
-    def forward(ctx: Any, settings: tuple[Layer, bool], input: Tensor, *parameters: Tensor) -> Tensor:
-        layer, is_nhwc = settings
-        _save(ctx, input, parameters, is_nhwc, layer, any(ctx.needs_input_grad[2:]))
+    def forward(ctx: Any, settings: tuple[Layer, bool, torch.dtype | None], input: Tensor, *given: Tensor) -> Tensor:
+        layer, is_nhwc, dtype = settings
+        input, parameters = _autocast(layer, dtype, input, given)
+        _save(ctx, input, parameters, is_nhwc, layer, True in ctx.needs_input_grad[2:])
         return _kernels.forward(input, parameters, is_nhwc, layer)
 
     @staticmethod
@@ -147,19 +159,16 @@ def apply(layer: Layer, input: Tensor, parameters: Sequence[Tensor]) -> Tensor:
         return apply(layer, input.unsqueeze(0), parameters).squeeze(0)
     is_nhwc = prefers_channels_last(input) or (not layer.wavelet and prefers_channels_last(parameters[0]))
     dtype = autocast_dtype(input)
-    if dtype is not None:
-        input = input.to(dtype)
-        # WTConv's kernels read float32 parameters, which saves casting a dozen of them each way.
-        parameters = _kernels.cast(parameters, torch.float32 if layer.wavelet else dtype)
-    elif input.dtype is not parameters[0].dtype:
+    if dtype is None and input.dtype is not parameters[0].dtype:
         raise RuntimeError(f"the input is {input.dtype}, and a parameter is {parameters[0].dtype}")
     # Forward-mode gradients are then refused, where they would otherwise be dropped.
     has_tangents = not torch.compiler.is_compiling() and forward_ad._current_level >= 0
     if _is_intercepted(input) and not has_tangents:
+        input, parameters = _autocast(layer, dtype, input, parameters)
         output: Tensor = _forward(input, list(parameters), is_nhwc, *layer)
     elif torch.is_grad_enabled() or has_tangents:
         call = _Plain.apply if torch._C._are_functorch_transforms_active() else _apply_plain
-        output = call((layer, is_nhwc), input, *parameters)
+        output = call((layer, is_nhwc, dtype), input, *parameters)
     else:
-        output = _kernels.forward(input, parameters, is_nhwc, layer)
+        output = _kernels.forward(*_autocast(layer, dtype, input, parameters), is_nhwc, layer)
     return output
