@@ -47,7 +47,8 @@ template <class T> INLINE T shuffle_xor(T value, int mask) {
     return __shfl_xor_sync(~0u, value, mask);
 }
 
-// threadIdx.x, read anew. What is computed from it is not moved out of a loop, where it would fill the registers.
+// threadIdx.x, read anew. The compiler would otherwise move all that depends on it out of a kernel's main
+// loop, and run out of registers.
 INLINE unsigned thread_index() {
     unsigned index;
     asm volatile("mov.u32 %0, %%tid.x;" : "=r"(index));

@@ -36,7 +36,9 @@ template <class P, int ROW_PAIRS = ceil_div(P::region_rows, 2)> struct Strip {
     int slot, y, x;
 
     static INLINE Strip read_in(int pass) { return of(8 * pass + thread_index() % WARP / 4); }
-    static INLINE Strip written_in(int pass, int side) { return of(8 * pass + thread_index() % 4 * 2 + side); }
+    static INLINE Strip written_in(int pass, int side) {
+        return of(8 * pass + thread_index() % 4 * 2 + side);
+    }
 
     static INLINE Strip of(unsigned number) {
         const unsigned above = IS_CUT ? number / ACROSS : 0, beside = number - above * ACROSS;

@@ -19,8 +19,8 @@ template <class P, int COLUMNS> struct BoxCopy {
     int channel = IS_NHWC ? member % DEEP : warp_in_block(), x = member / DEEP % ACROSS * VECTOR;
     int y = member / DEEP / ACROSS % DOWN, slot = BOX_SLOTS == 1 ? 0 : member / DEEP / ACROSS / DOWN;
 
-    // Calls move(Transfer) for each of the thread's vectors. All places are constant distances from a few that
-    // are computed.
+    // Calls move(Transfer) for each of the thread's vectors. All places are constant distances from a few
+    // that are computed.
     template <class Move> INLINE void for_each_vector(unsigned first_region, Move move) const {
         const P first(slot, y - P::top, x - P::left, channel);
         if (member >= DEEP * ACROSS * DOWN * BOX_SLOTS) return;

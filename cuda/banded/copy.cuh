@@ -14,7 +14,8 @@ template <class P> struct TensorPlace {
 
     INLINE TensorPlace(unsigned first, int further, int channel, int y, int x)
         : region(first + further), further(further), channel(first_channel() + channel),
-          y(region % REGIONS / REGIONS_X * P::region_rows + y), x(region % REGIONS_X * P::region_columns + x) {}
+          y(region % REGIONS / REGIONS_X * P::region_rows + y),
+          x(region % REGIONS_X * P::region_columns + x) {}
 
     INLINE bool is_inside(int down, int across) const {
         const unsigned row = y + down, column = x + across;

@@ -1,6 +1,6 @@
-// A depthwise convolution, or its adjoint, as banded products. A warp has one channel. Where the filter is too
-// large for its registers, it keeps PAIRS pairs of output rows in its accumulators, and takes the filter a few
-// rows and K_PIXELS columns at a time. band.cuh has the picture.
+// A depthwise convolution, or its adjoint, as banded products. A warp has one channel. Where the filter is
+// too large for its registers, it keeps PAIRS pairs of output rows in its accumulators, and takes the filter
+// a few rows and K_PIXELS columns at a time. band.cuh has the picture.
 //
 // The plan supplies the constants of planes.cuh and copy.cuh, and:
 //   FILTER_ROWS, FILTER_COLUMNS   the filter's size

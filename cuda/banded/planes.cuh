@@ -61,7 +61,8 @@ template <class P, int LEVEL> struct Plane {
     int slot, y, x;
 
     INLINE Plane(int slot, int y, int x, unsigned channel = warp_in_block())
-        : pointer(channel_memory(channel) + BYTES * (origin + slot * slot_pitch + (top + y) * pitch + left + x)),
+        : pointer(channel_memory(channel) +
+                  BYTES * (origin + slot * slot_pitch + (top + y) * pitch + left + x)),
           slot(slot), y(y), x(x) {}
 
     static constexpr bool has_row(int y) { return unsigned(y + top) < rows; }

@@ -48,7 +48,8 @@ template <class P, int COLUMNS> struct SquareCopy {
     template <class Move> INLINE void for_each_vector(unsigned first_region, Move move) const {
         for_each_turn([&](unsigned further) {
             const unsigned square = further + warp * ACROSS + s / DEEP, y = square / IN_ROW;
-            const unsigned in_row = square % IN_ROW - EARLY, slot = in_row / IN_SLOT, x = in_row % IN_SLOT * 8;
+            const unsigned in_row = square % IN_ROW - EARLY;
+            const unsigned slot = in_row / IN_SLOT, x = in_row % IN_SLOT * 8;
             const bool exists = y < P::rows && in_row < SLOTS * IN_SLOT && x + i < COLUMNS;
             const TensorPlace<P> pixel(first_region + slot, 0, s % DEEP * 8, y - P::top, x + i - P::left);
             move(Transfer{place<true>(s, i).at(0, 8 * further), pixel.offset(0, 0), exists,

@@ -31,13 +31,14 @@ struct Arguments {
 constexpr int LEAD = 4;
 static_assert(PER_WORD == 2 && BEFORE <= 2 && K - 1 - BEFORE <= 2, "a tile's inputs are the K of one MMA");
 
-// A merged tap is the weight between a pixel and one of a block that lies a tap away. It depends on whether the
-// two differ in their row and in their column within their blocks. An Entry has two registers of an A fragment:
-// the taps from a row of a block to an output in an even column, and to one in an odd column.
+// A merged tap is the weight between a pixel and one of a block that lies a tap away. It depends on whether
+// the two differ in their row and in their column within their blocks. An Entry has two registers of an A
+// fragment: the taps from a row of a block to an output in an even column, and to one in an odd column.
 using Entry = Vector<unsigned, 2>;
 
-// A warp keeps a table of entries for each level. Each row of taps ends in zeros, for the lanes that lie beside
-// the band. Only the base filter tells the two rows of a tile apart, so the other levels' tables are half as long.
+// A warp keeps a table of entries for each level. Each row of taps ends in zeros, for the lanes that lie
+// beside the band. Only the base filter tells the two rows of a tile apart, so level 0 has four parts, and
+// each other level two.
 constexpr int ROW = K + 1, TAP_ENTRIES = K * ROW;
 
 template <int LEVEL> INLINE Entry* table(int input_row, int output_row) {
@@ -80,7 +81,8 @@ INLINE float merge_filters(const FilterSet<const Parameter>& set) {
                 const float own = merged[level.value].at[2 * (input_row ^ output_row) + (input ^ output)];
                 return level.value == 0 ? own + base[1 + input_row - output_row][1 + input - output] : own;
             };
-            const Entry taps = {narrow_pair<Value>(tap(0, 0), tap(1, 0)), narrow_pair<Value>(tap(0, 1), tap(1, 1))};
+            const Entry taps = {narrow_pair<Value>(tap(0, 0), tap(1, 0)),
+                                narrow_pair<Value>(tap(0, 1), tap(1, 1))};
             if (threadIdx.x % WARP < TAP_ENTRIES)
                 table<level.value>(input_row, output_row)[entry] = kx < K ? taps : Entry{};
         }

@@ -16,12 +16,13 @@ template <int MARGIN> struct Patches {
     static constexpr unsigned CELL = CELL_ROWS * CELL_COLUMNS, CELLS_ACROSS = ceil_div(ACROSS, CELL_COLUMNS);
     static constexpr unsigned CELLS = ceil_div(DOWN, CELL_ROWS) * CELLS_ACROSS;
     static constexpr int PASSES = ceil_div(SLOTS * CELLS * CELL, THREADS);
-    static_assert(WARP % CELL == 0, "a cell lies within one warp");
+    static_assert(WARP % CELL == 0 && (CELL == 1 || !IS_NHWC), "a cell's lanes are adjacent, in one warp");
 
     static INLINE Patch of(int pass) {
-        const unsigned i = pass * THREADS + threadIdx.x, cell = i / CELL,
-                       slot = SLOTS == 1 ? 0 : cell / CELLS;
-        const unsigned y = (cell - slot * CELLS) / CELLS_ACROSS * CELL_ROWS + i % CELL / CELL_COLUMNS;
+        const unsigned task = pass * THREADS + threadIdx.x, i = task / INTERLEAVED, cell = i / CELL;
+        const unsigned group = SLOTS == INTERLEAVED ? 0 : cell / CELLS;
+        const unsigned slot = group * INTERLEAVED + task % INTERLEAVED;
+        const unsigned y = (cell - group * CELLS) / CELLS_ACROSS * CELL_ROWS + i % CELL / CELL_COLUMNS;
         const unsigned x = cell % CELLS_ACROSS * CELL_COLUMNS + i % CELL_COLUMNS;
         return {int(slot), int(y) * 4 - MARGIN_Y, int(x) * 4 - MARGIN_X,
                 slot < SLOTS && y < DOWN && x < ACROSS};

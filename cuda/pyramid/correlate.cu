@@ -8,9 +8,10 @@
 // The plan supplies the constants at the heads of geometry.cuh and parameters.cuh, and:
 //   HAS_DEEP   whether other launches compute the levels from 3 on
 #include "haar.cuh"
-#include "pyramid/geometry.cuh"
 #include "pyramid/parameters.cuh"
 #include "pyramid/pixels.cuh"
+
+#include "pyramid/geometry.cuh"
 
 #include "pyramid/analysis.cuh"
 #include "pyramid/tile.cuh"

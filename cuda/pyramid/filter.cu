@@ -13,9 +13,10 @@
 //   WRITES_BANDS   whether it stops before the synthesis, as one step of wt-fused does
 //   HAS_DEEP       whether other launches have computed the levels from 3 on
 #include "haar.cuh"
-#include "pyramid/geometry.cuh"
 #include "pyramid/parameters.cuh"
 #include "pyramid/pixels.cuh"
+
+#include "pyramid/geometry.cuh"
 
 #include "pyramid/analysis.cuh"
 #include "pyramid/synthesis.cuh"

@@ -24,6 +24,8 @@ constexpr int SLOTS = SLOT_IMAGES * SLOT_CHANNELS;
 constexpr int CHANNEL_GROUPS = ceil_div(CHANNELS, SLOT_CHANNELS);
 constexpr int REGIONS = REGIONS_Y * REGIONS_X;
 constexpr unsigned ITEMS = unsigned(IMAGES) * REGIONS;
+// Adjacent lanes read and write adjacent memory, so in NHWC they have the same pixels of different slots.
+constexpr unsigned INTERLEAVED = IS_NHWC ? SLOT_CHANNELS : 1;
 constexpr int FIRST_LEVEL = HAS_BASE ? 0 : 1;
 
 constexpr int bands_of(int level) { return level == 0 ? 1 : 4; }
@@ -36,7 +38,7 @@ INLINE int channel_of(unsigned slot) {
 
 // What one slot holds during one iteration: a plane of the tensor, and the first pixel of a region of it.
 struct Region {
-    Offset plane;
+    PlaneIndex plane;
     int y, x;
     bool exists;
 };
@@ -46,7 +48,7 @@ INLINE Region region_of(unsigned slot, int iteration) {
     const unsigned index = item % REGIONS;
     constexpr int REGION_ROWS = ROWS[0], REGION_COLUMNS = COLUMNS[0];
     const int channel = channel_of(slot);
-    return {Offset(item / REGIONS) * CHANNELS + channel, int(index / REGIONS_X) * REGION_ROWS,
+    return {{item / REGIONS, channel}, int(index / REGIONS_X) * REGION_ROWS,
             int(index % REGIONS_X) * REGION_COLUMNS, item < ITEMS && channel < CHANNELS};
 }
 
@@ -87,11 +89,15 @@ template <class From, int LEVEL, int BANDS, int EVERY_Y = 1, int EVERY_X = 1, cl
 INLINE void copy_out(T* tensor, int iteration, float factor) {
     constexpr int LEVEL_HEIGHT = ceil_div(HEIGHT, 1 << LEVEL), LEVEL_WIDTH = ceil_div(WIDTH, 1 << LEVEL);
     constexpr int OUT_HEIGHT = ceil_div(LEVEL_HEIGHT, EVERY_Y), OUT_WIDTH = ceil_div(LEVEL_WIDTH, EVERY_X);
-    constexpr int VECTOR = EVERY_X == 1 ? widest_divisor(LEVEL_WIDTH, widest_divisor(From::columns, 4)) : 1;
+    constexpr int VECTOR =
+        EVERY_X == 1 && !IS_NHWC ? widest_divisor(LEVEL_WIDTH, widest_divisor(From::columns, 4)) : 1;
+    static_assert(BANDS == 1 || !IS_NHWC, "a channel's bands are written as one tall plane");
     constexpr unsigned ROW_VECTORS = From::columns / VECTOR, PLANE_VECTORS = From::rows * ROW_VECTORS;
 
-    for (unsigned i = threadIdx.x; i < SLOTS * BANDS * PLANE_VECTORS; i += THREADS) {
-        const int slot = i / PLANE_VECTORS / BANDS, band = i / PLANE_VECTORS % BANDS;
+    for (unsigned task = threadIdx.x; task < SLOTS * BANDS * PLANE_VECTORS; task += THREADS) {
+        const unsigned i = task / INTERLEAVED;
+        const int slot = i / PLANE_VECTORS / BANDS * INTERLEAVED + task % INTERLEAVED;
+        const int band = i / PLANE_VECTORS % BANDS;
         const int row = i % PLANE_VECTORS / ROW_VECTORS, column = i % ROW_VECTORS * VECTOR;
         const Region region = region_of(slot, iteration);
         const unsigned y = (region.y >> LEVEL) + row, x = (region.x >> LEVEL) + column;
@@ -100,7 +106,7 @@ INLINE void copy_out(T* tensor, int iteration, float factor) {
         load<VECTOR, lesser(VECTOR, From::alignment)>(values, From::at(band, slot, row, column));
         UNROLL for (float& value : values)
             value *= factor;
-        const Offset out_row = (region.plane * BANDS + band) * OUT_HEIGHT + y / EVERY_Y;
-        store<VECTOR>(tensor + out_row * OUT_WIDTH + x / EVERY_X, values);
+        const int out_y = band * OUT_HEIGHT + y / EVERY_Y, out_x = x / EVERY_X;
+        store<VECTOR>(tensor + region.plane.offset<BANDS * OUT_HEIGHT, OUT_WIDTH>(out_y, out_x), values);
     }
 }

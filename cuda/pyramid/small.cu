@@ -6,6 +6,7 @@
 // The plan supplies the constants at the head of parameters.cuh, and:
 //   Value, IMAGES, CHANNELS   the input's type and shape, whose planes are HEIGHT x WIDTH
 //   STRIDE_Y, STRIDE_X        both 1
+//   IS_NHWC                   false
 //   IS_ADJOINT                whether it computes the input's gradient
 //   THREADS, BLOCKS_PER_SM    the block's size, and the occupancy to allot registers for
 //   WARP_FLOATS               one warp's shared memory
@@ -22,7 +23,7 @@ constexpr int AREA = HEIGHT * WIDTH, PASSES = ceil_div(AREA, WARP);
 // A warp's shared memory has its filters, and then a plane for each lane.
 constexpr int FILTER_PITCH = round_up(TAPS, 4), PLANE_PITCH = AREA | 1;
 static_assert(WARP_FLOATS == CHANNEL_FILTERS * FILTER_PITCH + WARP * PLANE_PITCH);
-static_assert(STRIDE_Y == 1 && STRIDE_X == 1);
+static_assert(STRIDE_Y == 1 && STRIDE_X == 1 && !IS_NHWC);
 
 // x + -0.0f is always x, so the compiler drops the addition. With +0.0f it may not.
 constexpr float MINUS_ZERO = -0.0f;

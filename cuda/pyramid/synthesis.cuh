@@ -46,7 +46,7 @@ template <class T, int EVERY_Y, int EVERY_X> struct Synthesis {
     using Assigned = Patches<0>;
     // With a stride the stores would not coalesce, so the pixels go by way of shared memory.
     static constexpr bool IS_DIRECT = EVERY_Y == 1 && EVERY_X == 1;
-    static constexpr int VECTOR = widest_divisor(WIDTH, 4);
+    static constexpr int VECTOR = IS_NHWC ? 1 : widest_divisor(WIDTH, 4);
     float lows[Assigned::PASSES] = {};
 
     // Prefetches what the levels from 3 on add, which is one value for each patch.
@@ -57,7 +57,7 @@ template <class T, int EVERY_Y, int EVERY_X> struct Synthesis {
             const Region region = region_of(patch.slot, iteration);
             const int y = (region.y + patch.y) >> 2, x = (region.x + patch.x) >> 2;
             if (patch.exists && region.exists && y < DEEP_HEIGHT && x < DEEP_WIDTH)
-                lows[pass] = deep[(region.plane * DEEP_HEIGHT + y) * DEEP_WIDTH + x];
+                lows[pass] = deep[region.plane.offset<DEEP_HEIGHT, DEEP_WIDTH>(y, x)];
         }
     }
 
@@ -69,13 +69,13 @@ template <class T, int EVERY_Y, int EVERY_X> struct Synthesis {
             if (!patch.exists || !region.exists || x >= WIDTH) continue;
             float pixels[4][4];
             synthesise(pixels, patch, 0.25f * lows[pass]);
-            const Offset corner = (region.plane * HEIGHT + y) * WIDTH + x;
+            const Offset corner = region.plane.offset<HEIGHT, WIDTH>(y, x);
             UNROLL for (int row = 0; row < 4; row++) {
                 if (!IS_DIRECT) store<4>(Plain<0>::at(0, patch.slot, patch.y + row, patch.x), pixels[row]);
                 UNROLL for (int column = 0; IS_DIRECT && column < 4; column += VECTOR)
                     if (y + row < HEIGHT && x + column < WIDTH)
                         Packed<T, VECTOR>::of(pixels[row] + column)
-                            .write_global(tensor + corner + row * WIDTH + column);
+                            .write_global(tensor + corner + (row * WIDTH + column) * PIXEL_STEP);
             }
         }
         if constexpr (!IS_DIRECT) {

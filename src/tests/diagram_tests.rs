@@ -106,6 +106,7 @@ fn each_pixel_is_in_one_tile_on_every_device() {
         cases::seeded_dense(80),
         cases::seeded_grouped(80),
         cases::seeded_banded(20),
+        cases::seeded_interleaved(10),
         cases::transforms(),
     ]
     .concat();

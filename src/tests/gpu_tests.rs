@@ -66,7 +66,15 @@ fn options_and_seeded_cases_match_the_reference() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn seeded_grouped_and_banded_cases_match_the_reference() {
-    check_all(&[cases::seeded_grouped(150), cases::seeded_banded(60), cases::seeded_strips(40)].concat());
+    check_all(
+        &[
+            cases::seeded_grouped(150),
+            cases::seeded_banded(60),
+            cases::seeded_strips(40),
+            cases::seeded_interleaved(40),
+        ]
+        .concat(),
+    );
 }
 
 #[test]

@@ -51,6 +51,21 @@ fn a_forward_pass_in_nhwc_moves_each_tensor_once() {
 }
 
 #[test]
+fn wtconv_on_cuda_cores_transposes_only_where_eight_channels_do_not_fit() {
+    for (layer, transposes) in [
+        ("64x96x56x56 levels=5", false),
+        ("64x768x7x7 levels=2", false),
+        ("8x3x256x256 levels=3", false),
+        ("64x384x14x14 k=7 levels=2 dtype=bf16", false),
+        ("8x64x256x256 k=15 levels=2", true),
+    ] {
+        let problem = format!("wtconv {layer} layout=nhwc pass=train").parse().unwrap();
+        let plan = plan(&problem, "wt-onepass", &examples::h100());
+        assert_eq!(files(&plan).contains(&"transpose.cu"), transposes, "{layer}");
+    }
+}
+
+#[test]
 fn large_filters_and_wtconv_use_the_tensor_cores_of_every_card() {
     for (text, algorithm) in [
         ("conv 32x128x56x56 out=128 groups=128 k=31 pad=15", "direct"),

@@ -112,7 +112,13 @@ fn seeded_dense_cases_match_the_reference() {
 fn seeded_grouped_and_banded_cases_match_the_reference() {
     let [t4, a100, h100, rtx] = examples::gpus();
     check_all(
-        [cases::seeded_grouped(60), cases::seeded_banded(30), cases::seeded_strips(20)].concat(),
+        [
+            cases::seeded_grouped(60),
+            cases::seeded_banded(30),
+            cases::seeded_strips(20),
+            cases::seeded_interleaved(16),
+        ]
+        .concat(),
         &[h100.clone(), t4, h100, a100, rtx],
     );
 }

@@ -4,10 +4,15 @@
 use super::{Unsupported, planewise};
 use crate::compute::plan::{Action, BufferId, Kernel, Launch, PlanBuilder, constants};
 use crate::compute::problem::OperandKind;
-use crate::compute::tensor::Layout;
+use crate::compute::tensor::{Layout, Shape};
 
 const TILE: usize = 64;
 const THREADS: usize = 256;
+
+/// Whether such a tensor lies otherwise than in NCHW.
+pub fn needs_transposing(layout: Layout, shape: Shape) -> bool {
+    layout == Layout::Nhwc && shape.c > 1 && shape.pixels() > 1
+}
 
 /// Has `build` add its steps for activations in NCHW, whatever the problem's layout.
 pub fn in_nchw(
@@ -17,7 +22,7 @@ pub fn in_nchw(
     let mut results = Vec::new();
     for operand in plan.problem.operands() {
         let OperandKind::Activation(shape) = operand.kind else { continue };
-        if plan.problem.layout == Layout::Nchw || shape.c == 1 || shape.pixels() == 1 {
+        if !needs_transposing(plan.problem.layout, shape) {
             continue;
         }
         let (name, original) = (&operand.name, plan.operand(&operand.name));

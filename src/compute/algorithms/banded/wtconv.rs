@@ -36,7 +36,7 @@ impl<'a> Banded<'a> {
     /// `None` if the filter is too wide, or if the card has no tensor cores for the type's 16 bits.
     pub fn of(pyramid: &'a Pyramid, plan: &PlanBuilder<'_>) -> Option<Self> {
         let (gpu, problem) = (plan.device.gpu()?, plan.problem);
-        let activations = Activations { shape: pyramid.shape, dtype: problem.dtype, layout: problem.layout };
+        let activations = Activations { shape: pyramid.shape, dtype: problem.dtype, layout: pyramid.layout };
         (Unit::for_gemm(problem.dtype, gpu) == Unit::Tensor && pyramid.k <= MOST_K).then_some(Self {
             pyramid,
             activations,

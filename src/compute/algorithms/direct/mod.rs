@@ -86,6 +86,6 @@ fn as_pyramid(plan: &PlanBuilder<'_>) -> Option<(Pyramid, FilterNames)> {
     let names = FilterNames::conv(conv.bias);
     (is_depthwise && keeps_size && is_plain).then(|| {
         let filters = base_only(Filters::named(plan, &names));
-        (Pyramid { shape, k, pad_before: before, stride: conv.stride, filters }, names)
+        (Pyramid { shape, layout: Layout::Nchw, k, pad_before: before, stride: conv.stride, filters }, names)
     })
 }

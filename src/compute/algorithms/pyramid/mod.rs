@@ -13,7 +13,7 @@ use super::Unsupported;
 use crate::compute::plan::diagram::Tiling;
 use crate::compute::plan::{Argument, BufferId, PlanBuilder};
 use crate::compute::problem::{FilterNames, Operator, Pass, Wavelet, gradient_of, names};
-use crate::compute::tensor::{Pair, Shape};
+use crate::compute::tensor::{Layout, Pair, Shape};
 use crate::compute::wavelet::FilterBank;
 
 pub const MAX_K: usize = 15;
@@ -97,6 +97,8 @@ pub enum Direction {
 pub struct Pyramid {
     /// The shape of `x`.
     pub shape: Shape,
+    /// That of its planes. On the CPU it must be NCHW.
+    pub layout: Layout,
     /// The side of the square filters.
     pub k: usize,
     /// Zeros above and to the left; `k - 1 - pad_before` lie below and to the right.
@@ -228,7 +230,7 @@ pub trait Steps {
     ) -> Result<(), Unsupported>;
 }
 
-/// On CUDA cores or the CPU, in NCHW.
+/// On CUDA cores or the CPU.
 impl Steps for Pyramid {
     fn filter(
         &self,
@@ -277,7 +279,7 @@ impl Planner<'_, '_> {
         Ok(())
     }
 
-    /// Stops before the synthesis. The pyramid must have one level, no base and no stride.
+    /// Stops before the synthesis. The pyramid must be in NCHW, with one level, no base and no stride.
     pub fn filter_bands(
         self,
         direction: Direction,

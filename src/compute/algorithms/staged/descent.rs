@@ -5,7 +5,7 @@ use crate::compute::algorithms::Unsupported;
 use crate::compute::algorithms::pyramid::{BandTargets, Direction, FilterSet, Filters, Pyramid};
 use crate::compute::plan::BufferId;
 use crate::compute::problem::FilterNames;
-use crate::compute::tensor::Pair;
+use crate::compute::tensor::{Layout, Pair};
 
 /// The tensors around one level's filters. Level 0 is the base convolution.
 #[derive(Clone, Copy)]
@@ -159,6 +159,13 @@ impl Planner<'_, '_> {
         let shape =
             if self.analyses_in_filter(level) { self.shape(level - 1) } else { self.filtered_shape(level) };
         let k = self.layer.k;
-        Pyramid { shape, k, pad_before: (k - 1) / 2, stride: Pair::ONE, filters: self.set(level, filters) }
+        Pyramid {
+            shape,
+            layout: Layout::Nchw,
+            k,
+            pad_before: (k - 1) / 2,
+            stride: Pair::ONE,
+            filters: self.set(level, filters),
+        }
     }
 }

@@ -7,6 +7,7 @@ use super::pyramid::{self, FilterSet, Filters, Pyramid};
 use super::{Algorithm, Cores, Unsupported, layout, staged};
 use crate::compute::plan::{PlanBuilder, Unit};
 use crate::compute::problem::{FilterNames, Operator};
+use crate::compute::tensor::Layout;
 
 pub fn algorithm() -> Algorithm {
     Algorithm::new(
@@ -33,6 +34,7 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
         };
     let pyramid = Pyramid {
         shape: plan.problem.input,
+        layout: plan.problem.layout,
         k: layer.k,
         pad_before: (layer.k - 1) / 2,
         stride: layer.stride,
@@ -42,10 +44,19 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
     match Banded::of(&pyramid, plan).filter(|_| wants_tensor_cores(plan)) {
         Some(banded) => pyramid.plan_layer(plan, &banded, gradients),
         None => {
+            let in_nchw = Pyramid { layout: Layout::Nchw, ..pyramid.clone() };
             if plan.device.gpu().is_some() {
                 Cores::record(plan, Unit::Scalar);
+                // NHWC takes eight channels on chip, which a large filter's margins may leave no room for.
+                let mut direct = plan.clone();
+                if layout::needs_transposing(pyramid.layout, pyramid.shape)
+                    && pyramid.plan_layer(&mut direct, &pyramid, gradients).is_ok()
+                {
+                    *plan = direct;
+                    return Ok(());
+                }
             }
-            layout::in_nchw(plan, |plan| pyramid.plan_layer(plan, &pyramid, gradients))
+            layout::in_nchw(plan, |plan| in_nchw.plan_layer(plan, &in_nchw, gradients))
         }
     }
 }

@@ -5,7 +5,7 @@ use super::schedule::{Block, Output, Schedule, TileRows, Work};
 use super::storage::{Spacing, Storage};
 use crate::compute::device::{Gpu, SCHEDULERS, WARP};
 use crate::compute::plan::{OptionSpec, Options};
-use crate::compute::tensor::Pair;
+use crate::compute::tensor::{Layout, Pair};
 
 pub const ROWS: OptionSpec =
     OptionSpec::new("rows", "On a GPU, the rows of the tile that one thread filters", "auto 4 7 8 14");
@@ -19,6 +19,10 @@ const MOST_THREADS: usize = 512;
 const REGISTERS_PER_SCHEDULER: usize = 16384;
 /// Regions of deeper pyramids would be mostly margin.
 const MOST_LEVELS_IN_A_REGION: usize = 3;
+/// In NHWC a block has at least a sector of each pixel in f32. If it had to read its regions' pixels more often than
+/// this, it would move more than transposing them does.
+const NHWC_CHANNELS: usize = 8;
+const MOST_NHWC_READS: usize = 4;
 
 /// The best schedule, or `None` if the pyramid does not fit on chip.
 pub fn choose(work: Work, gpu: Gpu, options: &Options) -> Option<Schedule> {
@@ -28,7 +32,10 @@ pub fn choose(work: Work, gpu: Gpu, options: &Options) -> Option<Schedule> {
         let rows = rows.map_or(0, |rows| rows.abs_diff(block.tile_rows.tall));
         (rows, threads.map_or(0, |threads| threads.abs_diff(block.threads(&work)).saturating_sub(WARP)))
     };
+    let has_narrow_margins =
+        |block: &Block| block.read_patches(&work) <= MOST_NHWC_READS * block.own_patches(&work);
     let best = blocks(work)
+        .filter(|block| work.layout == Layout::Nchw || has_narrow_margins(block))
         .filter_map(|block| with_occupancy(work, block, gpu))
         .min_by(|a, b| distance(&a.block).cmp(&distance(&b.block)).then(a.cycles.total_cmp(&b.cycles)))?;
     Some(skew(best, gpu))
@@ -56,7 +63,10 @@ fn blocks(work: Work) -> impl Iterator<Item = Block> {
     shapes.flat_map(move |(region, tile_rows)| {
         let is_whole = region == Pair { y: shape.h, x: shape.w };
         let (most_channels, most_images) = if is_whole { (shape.c, shape.n.min(64)) } else { (1, 1) };
-        let channels = (0..8).map(|power| 1 << power).filter(move |&channels| channels <= most_channels);
+        let least =
+            if work.layout == Layout::Nhwc { shape.c.next_power_of_two().min(NHWC_CHANNELS) } else { 1 };
+        let counts = least..=most_channels.max(least);
+        let channels = (0..8).map(|power| 1 << power).filter(move |channels| counts.contains(channels));
         channels.flat_map(move |channels| {
             (1..=most_images)
                 .map(move |images| Block { tile_rows, region, channels, images })

@@ -4,11 +4,11 @@
 use super::schedule::{Block, Output, TILE_COLUMNS, Work};
 use super::storage::Storage;
 use crate::compute::device::{SCHEDULERS, WARP};
-use crate::compute::tensor::Pair;
+use crate::compute::tensor::{Layout, Pair};
 
 /// The pixels that one instruction reads.
 fn vector_width(work: &Work) -> usize {
-    1 << work.shape.w.trailing_zeros().min(2)
+    if work.layout == Layout::Nhwc { 1 } else { 1 << work.shape.w.trailing_zeros().min(2) }
 }
 
 /// About how many registers a thread needs so as not to spill. `None` if the prefetched pixels alone take too
@@ -53,8 +53,11 @@ impl Cost {
         let patches =
             block.read_patches(work).div_ceil(WARP) * read + block.own_patches(work).div_ceil(WARP) * written;
         // Short contiguous stretches waste part of each cache line.
-        let is_whole_width = block.region.x == work.shape.w;
-        let contiguous = if is_whole_width { block.channels * block.region.area() } else { block.region.x };
+        let contiguous = match work.layout {
+            Layout::Nhwc => block.channels,
+            Layout::Nchw if block.region.x == work.shape.w => block.channels * block.region.area(),
+            Layout::Nchw => block.region.x,
+        };
         let scattering = 1.0 + 16.0 / (contiguous * work.dtype.bytes()) as f64;
         // Thread tiles of more than 8 rows are measured to be slower than their instruction count predicts.
         let tall_penalty = if rows.tall > 8 { 1.12 } else { 1.0 };

@@ -115,10 +115,10 @@ impl Planner<'_, '_> {
     }
 
     fn work(&self, direction: Direction, source: BufferId, output: Output) -> Work {
-        let Pyramid { shape, k, stride, ref filters, .. } = *self.pyramid;
+        let Pyramid { shape, layout, k, stride, ref filters, .. } = *self.pyramid;
         let (dtype, levels) = (self.plan.buffer(source).dtype, filters.levels.len());
         let before = self.pyramid.reach_before(direction);
-        Work { shape, dtype, k, before, stride, has_base: filters.base.is_some(), levels, output }
+        Work { shape, dtype, layout, k, before, stride, has_base: filters.base.is_some(), levels, output }
     }
 
     /// Schedules all the levels, or only the shallow ones where that is faster or nothing more fits.
@@ -171,7 +171,9 @@ impl Planner<'_, '_> {
         let spread = if direction == Direction::Adjoint { self.pyramid.stride } else { Pair::ONE };
         let constants = constants!(
             Value = self.plan.buffer(source).dtype,
-            PLANES = shape.planes(),
+            IS_NHWC = self.pyramid.layout == Layout::Nhwc,
+            IMAGES = shape.n,
+            CHANNELS = shape.c,
             HEIGHT = shape.h,
             WIDTH = shape.w,
             SPREAD_Y = spread.y,

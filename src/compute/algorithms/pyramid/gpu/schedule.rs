@@ -4,7 +4,7 @@
 use super::storage::{Planes, Storage};
 use crate::compute::device::WARP;
 use crate::compute::plan::{Constants, Kernel, Launch, constants};
-use crate::compute::tensor::{DType, Pair, Shape};
+use crate::compute::tensor::{DType, Layout, Pair, Shape};
 
 pub const TILE_COLUMNS: usize = 4;
 
@@ -13,6 +13,7 @@ pub const TILE_COLUMNS: usize = 4;
 pub struct Work {
     pub shape: Shape,
     pub dtype: DType,
+    pub layout: Layout,
     pub k: usize,
     /// The filter's reach up and to the left.
     pub before: usize,
@@ -85,6 +86,7 @@ impl Work {
     pub fn constants(&self) -> Constants {
         constants!(
             Value = self.dtype,
+            IS_NHWC = self.layout == Layout::Nhwc,
             IMAGES = self.shape.n,
             CHANNELS = self.shape.c,
             HEIGHT = self.shape.h,
@@ -148,10 +150,15 @@ impl Block {
     }
 
     /// A cell is the rectangle of 4×4 patches that go to adjacent lanes, so that shuffles can compute levels
-    /// 3 and 4 with no barrier. In a region, the margin would make that cost more than it saves.
+    /// 3 and 4 with no barrier. In a region, the margin would make that cost more than it saves. In NHWC, adjacent
+    /// lanes have other channels.
     pub fn cell(&self, work: &Work) -> Pair {
         let is_whole = self.regions(work) == Pair::ONE;
-        let rows = if is_whole { 1 << work.levels.saturating_sub(2).min(2) } else { 1 };
+        let rows = if is_whole && work.layout == Layout::Nchw {
+            1 << work.levels.saturating_sub(2).min(2)
+        } else {
+            1
+        };
         let across = self.region_at(2).x;
         // Wider cells coalesce better, so they are taken unless they would leave more lanes idle.
         let wastes_no_more =

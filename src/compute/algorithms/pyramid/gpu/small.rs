@@ -4,7 +4,7 @@ use super::schedule::{Block, Work};
 use crate::compute::algorithms::pyramid::Pyramid;
 use crate::compute::device::{Gpu, WARP};
 use crate::compute::plan::{Constants, Kernel, Launch, constants};
-use crate::compute::tensor::{Pair, Shape};
+use crate::compute::tensor::{Layout, Pair, Shape};
 
 /// With more of either, the registers would not hold a level's bands beside a filter.
 const MOST_BAND_VALUES: usize = 64;
@@ -14,9 +14,12 @@ const BLOCKS_PER_SM: usize = 3;
 
 /// Whether the planes are small enough, and so many that most lanes and all SMs have work.
 pub fn suits(pyramid: &Pyramid, gpu: Gpu) -> bool {
-    let Pyramid { shape, k, stride, .. } = *pyramid;
+    let Pyramid { shape, layout, k, stride, .. } = *pyramid;
     let is_small = 4 * shape.at_level(1).pixels() <= MOST_BAND_VALUES && k <= MOST_K && stride == Pair::ONE;
-    is_small && 2 * shape.n >= shape.n.next_multiple_of(WARP) && warps(shape) >= gpu.multiprocessors
+    layout == Layout::Nchw
+        && is_small
+        && 2 * shape.n >= shape.n.next_multiple_of(WARP)
+        && warps(shape) >= gpu.multiprocessors
 }
 
 fn warps(shape: Shape) -> usize {

@@ -1,7 +1,7 @@
 //! Where a block's pyramids lie in shared memory. `cuda/pyramid/geometry.cuh` reads this layout.
 
 use super::schedule::{Block, Output, TILE_COLUMNS, Work};
-use crate::compute::tensor::Pair;
+use crate::compute::tensor::{Layout, Pair};
 
 /// Shared memory serves 16-byte reads eight threads at a time, from eight groups of banks.
 const BANK_GROUPS: usize = 8;
@@ -38,9 +38,14 @@ impl Storage {
         let mut place = |level: usize, before: Pair, after: Pair| {
             let size = Pair { y: before.y + after.y, x: (before.x + after.x).next_multiple_of(4) };
             let count = Block::bands(level) * block.slots();
+            // In NHWC, adjacent lanes write the same pixels of eight planes, which an odd number of vectors spreads
+            // over the banks.
+            let apart = |floats: usize| if work.layout == Layout::Nhwc { floats | 4 } else { floats };
             let (row_pitch, plane_pitch) = match spacing {
-                Spacing::Tight => (size.x, size.area()),
-                Spacing::Skewed => skewed_pitches(size, count, block.tiles(level), block.tile_rows.at(level)),
+                Spacing::Tight => (size.x, apart(size.area())),
+                Spacing::Skewed => {
+                    skewed_pitches(size, count, block.tiles(level), block.tile_rows.at(level), apart)
+                }
             };
             let origin = floats + before.y * row_pitch + before.x;
             floats += count * plane_pitch;
@@ -87,7 +92,13 @@ fn extent(block: &Block, level: usize) -> Pair {
 }
 
 /// The row and plane pitch with the fewest bank conflicts for the least padding.
-fn skewed_pitches(size: Pair, planes: usize, tiles: Pair, tile_rows: usize) -> (usize, usize) {
+fn skewed_pitches(
+    size: Pair,
+    planes: usize,
+    tiles: Pair,
+    tile_rows: usize,
+    apart: impl Fn(usize) -> usize,
+) -> (usize, usize) {
     let passes = |&(row_pitch, plane_pitch): &(usize, usize)| -> usize {
         let bank_group = |tile: usize| {
             let (plane, y, x) = (tile / tiles.area(), tile / tiles.x % tiles.y, tile % tiles.x);
@@ -104,6 +115,7 @@ fn skewed_pitches(size: Pair, planes: usize, tiles: Pair, tile_rows: usize) -> (
     let row_pitches = (0..4).map(|extra| size.x + 4 * extra);
     row_pitches
         .flat_map(|row_pitch| (0..BANK_GROUPS).map(move |extra| (row_pitch, size.y * row_pitch + 4 * extra)))
+        .map(|(row_pitch, plane_pitch)| (row_pitch, apart(plane_pitch)))
         .min_by_key(|pitches| (passes(pitches) + 1).pow(2) * pitches.1)
         .unwrap_or((size.x, size.area()))
 }

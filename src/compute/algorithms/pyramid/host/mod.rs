@@ -72,7 +72,7 @@ impl Planner<'_, '_> {
         let sources = sources.map(|source| plan.input(source)).to_vec();
         let arguments = [sources, pyramid.filters.inputs(plan), gradients.outputs(plan)].concat();
         let flops = flops(pyramid, 2);
-        let Pyramid { shape, k, pad_before, stride, filters } = pyramid.clone();
+        let Pyramid { shape, k, pad_before, stride, filters, .. } = pyramid.clone();
         let action = Action::host(move |reads, writes| {
             let parameters = Parameters::read(&filters, shape.c, k, &reads[2..]);
             let (splits, has_base) = (PIECES.div_ceil(shape.c).min(shape.n), filters.base.is_some());
