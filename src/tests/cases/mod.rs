@@ -147,7 +147,7 @@ pub fn special_paths() -> Vec<(Case, &'static str)> {
         ("convt 2x3x9x11 out=3 k=5x19 pad=5x2 groups=3 dtype=f16 pass=train", "direct:cores=tensor"),
     ];
     let transposed_on_chip = [
-        ("conv 9x264x20x23 out=264 k=9 pad=4 groups=264 dtype=bf16 layout=nhwc", "direct:cores=tensor"),
+        ("conv 14x264x20x23 out=264 k=9 pad=4 groups=264 dtype=bf16 layout=nhwc", "direct:cores=tensor"),
         ("wtconv 9x264x20x23 levels=2 dtype=f16 layout=nhwc pass=train", "wt-onepass"),
     ];
     let with_mark = |cases: &[(&str, &str)], mark| {

@@ -160,8 +160,10 @@ impl Schedule {
         let team = if layout == Layout::Nhwc { self.channels } else { 1 };
         // Margins come partly from L2.
         let moved = 2.0 * own + 0.68 * (read - own).max(0.0);
-        // An SM is as slow as the scheduler that has the most of its warps.
-        let warps = blocks.div_ceil(self.gpu.multiprocessors).min(self.blocks_per_sm) * self.channels;
+        // An SM is as slow as the scheduler that has the most of its warps. With fewer warps than schedulers, their
+        // latency is what counts.
+        let resident = blocks.div_ceil(self.gpu.multiprocessors).min(self.blocks_per_sm);
+        let warps = (resident * self.channels).max(SCHEDULERS);
         let computing = computing * warps.next_multiple_of(SCHEDULERS) as f64 / warps as f64;
         // Only other blocks on the SM can hide a block's reading of its filters, and its last stores.
         let exposed = 3300.0 / self.blocks_per_sm.pow(2) as f64;
