@@ -9,7 +9,7 @@ use crate::compute::tensor::{Layout, Shape};
 const TILE: usize = 64;
 const THREADS: usize = 256;
 
-/// Whether such a tensor lies otherwise than in NCHW.
+/// Whether this tensor's order in memory differs from NCHW. With one channel or one pixel, NHWC is the same.
 pub fn needs_transposing(layout: Layout, shape: Shape) -> bool {
     layout == Layout::Nhwc && shape.c > 1 && shape.pixels() > 1
 }

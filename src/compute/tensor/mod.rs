@@ -133,8 +133,8 @@ impl Shape {
 
     /// The shape of one band after `levels` wavelet levels.
     pub fn at_level(self, levels: usize) -> Self {
-        let halved = |side: usize| (side + (1 << levels) - 1) >> levels;
-        Self { h: halved(self.h), w: halved(self.w), ..self }
+        let Pair { y: h, x: w } = self.plane().at_level(levels);
+        Self { h, w, ..self }
     }
 
     /// The shape of the four bands of one wavelet level; channel `4c + s` is band `s` of channel `c`.
@@ -171,6 +171,11 @@ impl Pair {
         Self { y: combine(self.y, other.y), x: combine(self.x, other.x) }
     }
 
+    /// The size of one band of such a plane after `levels` wavelet levels.
+    pub fn at_level(self, levels: usize) -> Self {
+        self.zip(Self::both(1 << levels), usize::div_ceil)
+    }
+
     /// Axis 0 is `y`, and axis 1 is `x`.
     pub fn along(self, axis: usize) -> usize {
         [self.y, self.x][axis]
@@ -199,6 +204,11 @@ impl Pair {
 
 pub fn gcd(a: usize, b: usize) -> usize {
     if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// The least tile size that covers `count` in as few tiles as `most` does, so that the last one wastes least.
+pub fn balanced_tile(count: usize, most: usize) -> usize {
+    count.div_ceil(count.div_ceil(most))
 }
 
 impl std::fmt::Display for Pair {

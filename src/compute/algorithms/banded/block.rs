@@ -8,7 +8,7 @@ use crate::compute::algorithms::occupancy::{LaunchCost, resident_blocks};
 use crate::compute::device::{Gpu, SCHEDULERS, WARP};
 use crate::compute::plan::diagram::Tiling;
 use crate::compute::plan::{Constants, Kernel, Launch, constants};
-use crate::compute::tensor::{DType, Layout, Pair, Shape};
+use crate::compute::tensor::{DType, Layout, Pair, Shape, balanced_tile};
 
 /// No more pixels of one channel are worth having on chip.
 const MOST_PIXELS: usize = 1 << 14;
@@ -120,7 +120,7 @@ impl Schedule {
             return Vec::new();
         }
         // Of the counts that give each block the same fillings, the least.
-        let even = |wanted: usize| fillings.div_ceil(fillings.div_ceil(wanted.max(1)));
+        let even = |wanted: usize| balanced_tile(fillings, wanted.max(1));
         let mut counts = match self.warp.sums {
             Some(sums) => {
                 vec![even(self.resident_splits().min(most_splits(sums, shape.elements() * dtype.bytes())))]

@@ -5,7 +5,7 @@ use super::planes::{Plane, Planes, Room, Strips};
 use crate::compute::algorithms::grouped::{Candidate, Geometry};
 use crate::compute::device::Gpu;
 use crate::compute::plan::{Constant, Constants, Unit, constants};
-use crate::compute::tensor::{Pair, Shape};
+use crate::compute::tensor::{Pair, Shape, balanced_tile};
 
 /// What fits in a warp's registers: pairs of output rows with the A fragments beside them, or a weight
 /// gradient's matrices.
@@ -52,11 +52,6 @@ struct Layer<'a> {
     activations: Activations,
 }
 
-/// The size of the fewest equal parts of `count` that are each at most `most`.
-fn even_part(count: usize, most: usize) -> usize {
-    count.div_ceil(count.div_ceil(most))
-}
-
 impl Layer<'_> {
     /// A side that is whole has the whole source. One that is cut has what the filter reaches from a region.
     fn place_source(&self, region: Pair, room: &mut Room, spare: usize) -> Plane {
@@ -85,6 +80,7 @@ impl Layer<'_> {
         ((-across.pad).rem_euclid(8 / bytes as i64) as usize + across.taps + 7).div_ceil(32 / bytes)
     }
 
+    /// Whether the whole filter fits in a warp's registers at once, as one banded matrix for each of its rows.
     fn is_one_band(&self) -> bool {
         self.geometry.axes[0].taps < MOST_BAND_ROWS && self.bands_across() == 1
     }
@@ -119,7 +115,7 @@ impl Layer<'_> {
         let size = self.activations.shape.plane();
         let in_place = input.overwritten(size, region, 0);
         let (pairs, band_rows) =
-            (even_part(region.y.div_ceil(2), MOST_PAIRS), even_part(down.taps + 1, MOST_BAND_ROWS));
+            (balanced_tile(region.y.div_ceil(2), MOST_PAIRS), balanced_tile(down.taps + 1, MOST_BAND_ROWS));
         let (passes, turns) = ((room.slots * in_place.strips()).div_ceil(8), region.y.div_ceil(2 * pairs));
         // A slot's results can take its inputs' place if they are all in the accumulators at once.
         let is_slot_at_once = turns == 1 && (passes == 1 || 8_usize.is_multiple_of(in_place.strips()));
@@ -152,7 +148,7 @@ impl Layer<'_> {
         let vector = geometry.dtype.vector_width(0);
         let shifts = match across.taps <= MOST_SHIFTS {
             true => across.taps,
-            false => even_part(across.taps, MOST_SHIFTS).next_multiple_of(vector),
+            false => balanced_tile(across.taps, MOST_SHIFTS).next_multiple_of(vector),
         };
         let matrices = shifts + usize::from(geometry.has_bias);
         let floats_at = room.take(4 * (geometry.taps().area() + 1));

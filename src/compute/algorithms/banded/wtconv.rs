@@ -77,12 +77,7 @@ impl<'a> Banded<'a> {
     fn place(&self, room: &mut Room, region: Pair, level: usize, filtered: usize, spare: usize) -> Plane {
         let reach = if level < filtered { REACH << (filtered - 1 - level) } else { 0 };
         let margin = self.activations.where_cut(region, Pair::both(reach));
-        room.plane(
-            at_level(self.activations.shape.plane(), level),
-            at_level(region, level),
-            [margin; 2],
-            spare,
-        )
+        room.plane(self.activations.shape.plane().at_level(level), region.at_level(level), [margin; 2], spare)
     }
 
     fn has_deep(&self, levels: usize) -> bool {
@@ -105,7 +100,7 @@ impl<'a> Banded<'a> {
         let (mut inputs, mut outputs, mut mmas, mut instructions) = (Vec::new(), Vec::new(), 0, 0);
         let mut strip_pairs = Vec::new();
         for level in 0..levels {
-            let shift = Strips::shift(at_level(region, level), room.slots);
+            let shift = Strips::shift(region.at_level(level), room.slots);
             let input = self.place(&mut room, region, level, levels, shift);
             let above = 2 * self.pyramid.reach_before(direction) as i64;
             let strips = Strips::new(&input, input.region, room.slots, 2 * k, above);
@@ -287,10 +282,6 @@ impl Steps for Banded<'_> {
             },
         )
     }
-}
-
-fn at_level(size: Pair, level: usize) -> Pair {
-    size.zip(Pair::both(1 << level), usize::div_ceil)
 }
 
 /// What a warp spends on making each of these planes but the first from the one before.

@@ -2,7 +2,7 @@
 
 use super::{ConvTensor, Correlation};
 use crate::compute::algorithms::gemm::{Modes, Y};
-use crate::compute::tensor::Pair;
+use crate::compute::tensor::{Pair, balanced_tile};
 
 #[derive(Clone, Copy)]
 pub struct OutputBox {
@@ -23,16 +23,13 @@ impl OutputBox {
         let sides = move |axis: usize, most: usize| {
             let count = outputs.along(axis);
             (1..=count.min(most)).filter(move |&length| {
-                count.div_ceil(count.div_ceil(length)) == length
-                    && (may_overhang[axis] || count.is_multiple_of(length))
+                balanced_tile(count, length) == length && (may_overhang[axis] || count.is_multiple_of(length))
             })
         };
         let all = source.outer.innermost();
         sides(1, size).flat_map(move |x| {
-            sides(0, size / x).map(move |y| Self {
-                images: all.div_ceil(all.div_ceil(size / (x * y))),
-                pixels: Pair { y, x },
-            })
+            sides(0, size / x)
+                .map(move |y| Self { images: balanced_tile(all, size / (x * y)), pixels: Pair { y, x } })
         })
     }
 

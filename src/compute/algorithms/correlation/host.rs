@@ -24,7 +24,7 @@ use crate::compute::device::DeviceKind;
 use crate::compute::plan::diagram::Tiling;
 use crate::compute::plan::{Action, PlanBuilder, Unit};
 use crate::compute::simd;
-use crate::compute::tensor::{Layout, Pair, SharedValues, Values};
+use crate::compute::tensor::{Layout, Pair, SharedValues, Values, balanced_tile};
 
 /// A patch of this many values stays in any core's L2, beside the filter rows that pass through.
 const PATCH_VALUES: usize = 64 << 10;
@@ -94,11 +94,11 @@ impl Patches {
         let reach = taps.zip(*dilation, |taps, dilation| (taps - 1) * dilation);
         let (halo, phases) =
             (reach.zip(*stride, |reach, by| reach / by), reach.zip(*stride, |reach, by| by.min(reach + 1)));
-        let evenly = |count: usize, most: usize| count.div_ceil(count.div_ceil(most.max(1)));
 
-        let (planes, x) = (source.inner.count.saturating_mul(phases.area()), evenly(outputs.x, WIDEST_BOX));
+        let (planes, x) =
+            (source.inner.count.saturating_mul(phases.area()), balanced_tile(outputs.x, WIDEST_BOX));
         let rows = (PATCH_VALUES / planes / (x + halo.x)).saturating_sub(halo.y);
-        let size = Pair { y: evenly(outputs.y, rows.max(LEAST_BOX.div_ceil(x))), x };
+        let size = Pair { y: balanced_tile(outputs.y, rows.max(LEAST_BOX.div_ceil(x))), x };
         let (boxes, channels) = (outputs.zip(size, usize::div_ceil).area(), filter.outer.count);
         let shares = (2 * threads).div_ceil(boxes.saturating_mul(source.outer.count * source.batches.count));
         let channels_at_once = channels.div_ceil(shares).next_multiple_of(TILE_ROWS);

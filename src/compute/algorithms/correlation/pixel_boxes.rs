@@ -11,7 +11,7 @@ use crate::compute::algorithms::gemm::gpu::{
 };
 use crate::compute::algorithms::gemm::{CHANNEL, Gemm, Modes, X};
 use crate::compute::device::Gpu;
-use crate::compute::tensor::{Pair, gcd};
+use crate::compute::tensor::{Pair, balanced_tile, gcd};
 
 /// How many input channels a tile may have.
 const TILE_CHANNELS: [usize; 8] = [16, 32, 48, 64, 96, 128, 192, 256];
@@ -56,9 +56,8 @@ impl<'a> PixelBoxes<'a> {
     /// As many taps as fit in a tile, in whole rows of the filter where they can.
     fn tile_taps(&self, block_m: usize) -> Option<Pair> {
         let (taps, most) = (self.correlation.taps, Some(block_m / self.channels).filter(|&most| most > 0)?);
-        let evenly = |all: usize, most: usize| all.div_ceil(all.div_ceil(most));
-        let x = evenly(taps.x, most);
-        Some(Pair { y: evenly(taps.y, most / x), x })
+        let x = balanced_tile(taps.x, most);
+        Some(Pair { y: balanced_tile(taps.y, most / x), x })
     }
 
     /// From one pixel of a patch to the next, in the input. Those between are never read.

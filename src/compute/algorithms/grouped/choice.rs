@@ -4,9 +4,9 @@ use super::schedule::{MMA_CHANNELS, Schedule, Worker};
 use super::{Geometry, cost};
 use crate::compute::algorithms::occupancy::resident_blocks;
 use crate::compute::algorithms::pyramid::{ROWS, THREADS};
-use crate::compute::device::Gpu;
+use crate::compute::device::{Gpu, REGISTERS_PER_SM, WARP};
 use crate::compute::plan::Options;
-use crate::compute::tensor::{Layout, Pair, gcd};
+use crate::compute::tensor::{Layout, Pair, balanced_tile, gcd};
 
 const TILE_SIDES: [usize; 7] = [1, 2, 4, 7, 8, 14, 16];
 /// A warp has eight of these at once, and larger ones are measured to be slower.
@@ -16,6 +16,7 @@ const BLOCK_THREADS: [usize; 2] = [128, 256];
 /// Longer unrolled code outgrows the instruction cache, and is slow to compile.
 const MOST_UNROLLED_INSTRUCTIONS: usize = 2700;
 const MOST_REGISTERS: usize = 255;
+const REGISTERS_FOR_16_WARPS: usize = REGISTERS_PER_SM / (16 * WARP);
 
 /// The best schedule on CUDA cores or on tensor cores, with its modelled cycles. `None` if none fits on chip.
 pub fn choose(geometry: Geometry, uses_mma: bool, gpu: Gpu, options: &Options) -> Option<(Schedule, f64)> {
@@ -76,7 +77,7 @@ fn workers(geometry: Geometry, uses_mma: bool) -> Vec<Worker> {
     workers.retain(|worker| {
         // Wider loads do not make up for having fewer than 16 warps on an SM.
         let is_wide = geometry.is_depthwise() && !geometry.is_weight_gradient && worker.targets > 2;
-        cost::registers(worker) <= if is_wide { MOST_REGISTERS / 2 + 1 } else { MOST_REGISTERS }
+        cost::registers(worker) <= if is_wide { REGISTERS_FOR_16_WARPS } else { MOST_REGISTERS }
             && cost::unrolled_instructions(worker) <= MOST_UNROLLED_INSTRUCTIONS
     });
     workers
@@ -130,7 +131,7 @@ fn with_splits(block: Schedule, gpu: Gpu) -> Option<(Schedule, f64)> {
     let filling = |waves: usize| {
         let wanted = waves * block.blocks_per_sm * gpu.multiprocessors / block.blocks_per_split();
         // Of the counts that give each worker the same turns, the least.
-        turns.div_ceil(turns.div_ceil(wanted.min(most).max(1)))
+        balanced_tile(turns, wanted.min(most).max(1))
     };
     let waves: &[usize] = match geometry.layout {
         // On tensor cores, a block's weights take too long to prepare for it to be short-lived.

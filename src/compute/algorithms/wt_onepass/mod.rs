@@ -44,19 +44,21 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
     match Banded::of(&pyramid, plan).filter(|_| wants_tensor_cores(plan)) {
         Some(banded) => pyramid.plan_layer(plan, &banded, gradients),
         None => {
-            let in_nchw = Pyramid { layout: Layout::Nchw, ..pyramid.clone() };
-            if plan.device.gpu().is_some() {
+            let is_gpu = plan.device.gpu().is_some();
+            if is_gpu {
                 Cores::record(plan, Unit::Scalar);
-                // NHWC takes eight channels on chip, which a large filter's margins may leave no room for.
-                let mut direct = plan.clone();
-                if layout::needs_transposing(pyramid.layout, pyramid.shape)
-                    && pyramid.plan_layer(&mut direct, &pyramid, gradients).is_ok()
-                {
-                    *plan = direct;
-                    return Ok(());
-                }
             }
-            layout::in_nchw(plan, |plan| in_nchw.plan_layer(plan, &in_nchw, gradients))
+            // NHWC takes eight channels on chip, which a large filter's halos may leave no room for.
+            let tries_nhwc = is_gpu && layout::needs_transposing(pyramid.layout, pyramid.shape);
+            let layouts = tries_nhwc.then_some(Layout::Nhwc).into_iter().chain([Layout::Nchw]);
+            plan.first_that_fits(layouts, |plan, layout| {
+                let pyramid = Pyramid { layout, ..pyramid.clone() };
+                let build = |plan: &mut PlanBuilder<'_>| pyramid.plan_layer(plan, &pyramid, gradients);
+                match layout {
+                    Layout::Nhwc => build(plan),
+                    Layout::Nchw => layout::in_nchw(plan, build),
+                }
+            })
         }
     }
 }

@@ -3,7 +3,8 @@
 use super::cost::{Cost, registers};
 use super::schedule::{Block, Output, Schedule, TileRows, Work};
 use super::storage::{Spacing, Storage};
-use crate::compute::device::{Gpu, SCHEDULERS, WARP};
+use crate::compute::algorithms::occupancy::resident_blocks;
+use crate::compute::device::{Gpu, WARP};
 use crate::compute::plan::{OptionSpec, Options};
 use crate::compute::tensor::{Layout, Pair};
 
@@ -16,12 +17,11 @@ const TILE_ROWS: [usize; 7] = [1, 2, 4, 6, 7, 8, 14];
 const REGION_SIDES: [usize; 18] =
     [8, 16, 24, 28, 32, 40, 48, 56, 64, 72, 80, 88, 96, 112, 128, 192, 256, 512];
 const MOST_THREADS: usize = 512;
-const REGISTERS_PER_SCHEDULER: usize = 16384;
 /// Regions of deeper pyramids would be mostly margin.
 const MOST_LEVELS_IN_A_REGION: usize = 3;
-/// In NHWC a block has at least a sector of each pixel in f32. If it had to read its regions' pixels more often than
-/// this, it would move more than transposing them does.
+/// In NHWC a block takes this many channels, which in f32 are one 32-byte sector of each pixel.
 const NHWC_CHANNELS: usize = 8;
+/// If halos made NHWC blocks read each pixel more often than this, transposing would move fewer bytes.
 const MOST_NHWC_READS: usize = 4;
 
 /// The best schedule, or `None` if the pyramid does not fit on chip.
@@ -87,14 +87,9 @@ fn tile_rows(work: Work) -> impl Iterator<Item = TileRows> {
 
 /// Finds how many blocks of this shape an SM holds, if any.
 fn with_occupancy(work: Work, block: Block, gpu: Gpu) -> Option<Schedule> {
-    let threads = block.threads(&work);
-    let warps = threads / WARP;
     let registers = registers(&work, &block)?;
     let storage = Storage::new(&work, &block, Spacing::Tight);
-    let blocks_per_sm = (REGISTERS_PER_SCHEDULER / (registers * WARP) * SCHEDULERS / warps)
-        .min(gpu.threads_per_multiprocessor / threads)
-        .min(blocks_that_fit(&storage, gpu))
-        .min(16);
+    let blocks_per_sm = resident_blocks(gpu, block.threads(&work), registers, storage.bytes());
     (blocks_per_sm > 0).then(|| with_splits(work, block, gpu, blocks_per_sm, storage))?
 }
 

@@ -127,10 +127,6 @@ impl Block {
         Pair { y: work.shape.h.div_ceil(self.region.y), x: work.shape.w.div_ceil(self.region.x) }
     }
 
-    pub fn region_at(&self, level: usize) -> Pair {
-        Pair { y: self.region.y.div_ceil(1 << level), x: self.region.x.div_ceil(1 << level) }
-    }
-
     pub fn kept(&self, work: &Work, level: usize) -> Pair {
         self.where_cut(work, work.kept(level))
     }
@@ -141,7 +137,7 @@ impl Block {
 
     /// The tiles of one band.
     pub fn tiles(&self, level: usize) -> Pair {
-        let region = self.region_at(level);
+        let region = self.region.at_level(level);
         Pair { y: region.y.div_ceil(self.tile_rows.at(level)), x: region.x.div_ceil(TILE_COLUMNS) }
     }
 
@@ -159,7 +155,7 @@ impl Block {
         } else {
             1
         };
-        let across = self.region_at(2).x;
+        let across = self.region.at_level(2).x;
         // Wider cells coalesce better, so they are taken unless they would leave more lanes idle.
         let wastes_no_more =
             |columns: &usize| across.next_multiple_of(*columns) == across.next_multiple_of(rows);
@@ -168,12 +164,12 @@ impl Block {
 
     /// The 4×4 patches that an iteration writes, rounded up to whole cells.
     pub fn own_patches(&self, work: &Work) -> usize {
-        self.in_whole_cells(work, self.region_at(2))
+        self.in_whole_cells(work, self.region.at_level(2))
     }
 
     /// The same for those that it reads.
     pub fn read_patches(&self, work: &Work) -> usize {
-        let (own, margin) = (self.region_at(2), self.margin(work));
+        let (own, margin) = (self.region.at_level(2), self.margin(work));
         self.in_whole_cells(work, Pair { y: own.y + margin.y / 2, x: own.x + margin.x / 2 })
     }
 
@@ -249,8 +245,8 @@ impl Schedule {
             REGIONS_Y = block.regions(work).y,
             REGIONS_X = block.regions(work).x,
             MARGIN = if block.regions(work).area() > 1 { work.margin() } else { 0 },
-            ROWS = by_level(&|level| block.region_at(level).y),
-            COLUMNS = by_level(&|level| block.region_at(level).x),
+            ROWS = by_level(&|level| block.region.at_level(level).y),
+            COLUMNS = by_level(&|level| block.region.at_level(level).x),
             KEPT = by_level(&|level| work.kept(level)),
             FIRST_TILE = by_level(&|level| block.first_thread(work, level)),
             HALOED_ORIGIN = each(&storage.haloed, |planes| planes.origin),

@@ -57,7 +57,7 @@ impl Storage {
         let mut haloed_floats = 0;
         for level in levels.clone() {
             let (kept, extent) = (block.kept(work, level), extent(block, level));
-            let (region, halo) = (block.region_at(level), work.k - 1 - work.before);
+            let (region, halo) = (block.region.at_level(level), work.k - 1 - work.before);
             let before = Pair {
                 y: kept.y.max(work.before),
                 // A tile's window starts `before` to its left, on a whole vector.
@@ -87,7 +87,7 @@ impl Storage {
 fn extent(block: &Block, level: usize) -> Pair {
     let tiles = block.tiles(level);
     let patch_rows = if level == 0 { 4 } else { 2 };
-    let rows = block.region_at(level).y.next_multiple_of(patch_rows);
+    let rows = block.region.at_level(level).y.next_multiple_of(patch_rows);
     Pair { y: rows.max(tiles.y * block.tile_rows.at(level)), x: tiles.x * TILE_COLUMNS }
 }
 

@@ -175,13 +175,12 @@ impl Sampler {
                         std::slice::from_raw_parts(instruction.stallReason, instruction.stallReasonCount);
                     (CStr::from_ptr(instruction.functionName), counts)
                 };
-                let is_its = |&kernel: &usize| {
+                let owners = Vec::from_iter((0..kernels.len()).filter(|&kernel| {
                     checksums[kernel] == instruction.cubinCrc
                         && name.to_string_lossy().contains(kernels[kernel].1)
-                };
-                let is_wanted = (0..kernels.len()).any(|kernel| is_its(&kernel));
-                if is_wanted { &mut sampled.names } else { &mut other_names }.insert(name.to_owned());
-                for kernel in (0..kernels.len()).filter(is_its) {
+                }));
+                if owners.is_empty() { &mut other_names } else { &mut sampled.names }.insert(name.to_owned());
+                for kernel in owners {
                     samples[kernel].extend(counts.iter().filter_map(|count| {
                         let stall = self.stalls.get(&count.pcSamplingStallReasonIndex)?.clone();
                         Some(Sample { address: instruction.pcOffset, stall, count: count.samples.into() })
