@@ -4,7 +4,7 @@
 #pragma once
 
 // --kernels refuses a folder of another version, whose kernels may expect other constants.
-#define CONVSCOPE_VERSION "0.1.0"
+#define CONVSCOPE_VERSION "0.2.0"
 
 #define INLINE __forceinline__
 #define UNROLL _Pragma("unroll")
