@@ -21,10 +21,10 @@ template <class Bits> INLINE unsigned word_of(Bits bits) {
 // DEPTH consecutive channels of LENGTH pixels in a row, which lie STEP apart. One instruction moves VECTOR
 // values: channels in NHWC, and pixels in NCHW. `is_inside(channel, x)` is asked of each vector's first
 // value.
-template <class In, int DEPTH, int LENGTH, int VECTOR, int STEP = 1> struct Run {
+template <class In, int DEPTH, int LENGTH, int VECTOR, int STEP = 1, class T = Value> struct Run {
     static constexpr int DEEP = IS_NHWC ? VECTOR : 1, WIDE = IS_NHWC ? 1 : VECTOR;
     static_assert(DEPTH % DEEP == 0 && LENGTH % WIDE == 0 && (WIDE == 1 || STEP == 1), "whole vectors");
-    Packed<Value, VECTOR> vectors[DEPTH / DEEP][LENGTH / WIDE] = {};
+    Packed<T, VECTOR> vectors[DEPTH / DEEP][LENGTH / WIDE] = {};
 
     // Rounds value(channel, x) to the stored type.
     template <class Values> static INLINE Run of(Values value) {
@@ -33,19 +33,19 @@ template <class In, int DEPTH, int LENGTH, int VECTOR, int STEP = 1> struct Run 
             float values[VECTOR];
             UNROLL for (int i = 0; i < VECTOR; i++)
                 values[i] = value(channel + i % DEEP, x + i % WIDE);
-            run.vectors[channel / DEEP][x / WIDE] = Packed<Value, VECTOR>::of(values);
+            run.vectors[channel / DEEP][x / WIDE] = Packed<T, VECTOR>::of(values);
         });
         return run;
     }
 
     // What lies outside stays zero.
-    template <class Inside> INLINE void read(const Value* first, Inside is_inside) {
+    template <class Inside> INLINE void read(const T* first, Inside is_inside) {
         for_each_vector([&](int channel, int x) {
             if (is_inside(channel, x)) vectors[channel / DEEP][x / WIDE].read(first + offset(channel, x));
         });
     }
 
-    template <class Inside> INLINE void write(Value* first, Inside is_inside) const {
+    template <class Inside> INLINE void write(T* first, Inside is_inside) const {
         for_each_vector([&](int channel, int x) {
             if (is_inside(channel, x))
                 vectors[channel / DEEP][x / WIDE].write_global(first + offset(channel, x));

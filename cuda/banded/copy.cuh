@@ -1,4 +1,5 @@
-// The copies between a tensor and its planes in shared memory.
+// The copies between a tensor and its planes in shared memory. In mixed precision a tensor is of floats,
+// which are rounded to Value on the way in.
 //
 // The plan supplies:
 //   SPLITS            the blocks that share the regions of the same channels
@@ -62,19 +63,46 @@ template <class Body> INLINE void for_each_filling(Body body) {
         body(first);
 }
 
+// Floats are rounded in registers. The compiler would wait for each vector before it asks for the next, so
+// they pass through a queue that keeps several loads in flight.
+template <class P> INLINE void load_and_round(const float* tensor, unsigned first_region) {
+    constexpr int VECTOR = Copy<P>::VECTOR, IN_FLIGHT = VECTOR == 8 ? 5 : 8;
+    struct Pending {
+        Value* place;
+        bool exists;
+        float values[VECTOR];
+    } queue[IN_FLIGHT] = {};
+    const auto finish_oldest = [&] {
+        if (queue[0].exists) Packed<Value, VECTOR>::of(queue[0].values).write(queue[0].place);
+        UNROLL for (int i = 1; i < IN_FLIGHT; i++)
+            queue[i - 1] = queue[i];
+    };
+    Copy<P>().for_each_vector(first_region, [&](Transfer it) {
+        finish_oldest();
+        Pending& newest = queue[IN_FLIGHT - 1] = {it.place, it.exists, {}};
+        if (it.is_inside) load<VECTOR, lesser(VECTOR, 4)>(newest.values, tensor + it.offset);
+    });
+    UNROLL for (int i = 0; i < IN_FLIGHT; i++)
+        finish_oldest();
+}
+
 // Starts to fill the slots with the regions from `first_region` on, and their margins. Outside the tensor are
 // zeros.
-template <class P> INLINE void start_loading(const Value* tensor, unsigned first_region) {
+template <class P, class T> INLINE void start_loading(const T* tensor, unsigned first_region) {
     constexpr int VECTOR = Copy<P>::VECTOR, BYTES = VECTOR * sizeof(Value);
-    Copy<P>().for_each_vector(first_region, [&](Transfer it) {
-        if constexpr (HAS_CP_ASYNC && BYTES >= 4) {
-            if (it.exists) cp_async<BYTES>(it.place, tensor + it.offset, it.is_inside);
-        } else {
-            Packed<Value, VECTOR> vector = {};
-            if (it.is_inside) vector.read(tensor + it.offset);
-            if (it.exists) vector.write(it.place);
-        }
-    });
+    if constexpr (!IS_SAME<T, Value>) {
+        load_and_round<P>(tensor, first_region);
+    } else {
+        Copy<P>().for_each_vector(first_region, [&](Transfer it) {
+            if constexpr (HAS_CP_ASYNC && BYTES >= 4) {
+                if (it.exists) cp_async<BYTES>(it.place, tensor + it.offset, it.is_inside);
+            } else {
+                Packed<Value, VECTOR> vector = {};
+                if (it.is_inside) vector.read(tensor + it.offset);
+                if (it.exists) vector.write(it.place);
+            }
+        });
+    }
 }
 
 // Waits until the planes whose loads were started can be read.
@@ -89,7 +117,7 @@ template <class... Planes> INLINE void finish_loading() {
 
 // An NHWC block has its SM almost to itself, so nothing hides its wait for DRAM. While it computes, it and
 // the blocks with the other channels therefore bring into L2 the rows that the SMs will load next.
-template <class P> INLINE void prefetch_next(const Value* tensor, unsigned first_region) {
+template <class P, class T> INLINE void prefetch_next(const T* tensor, unsigned first_region) {
     constexpr bool IS_WANTED =
         IS_NHWC && RESIDENT_SPLITS > 0 && CHANNELS % PER_VECTOR == 0 && P::stride_y * P::stride_x == 1;
     // The lanes of a warp ask one after another, so the rows are dealt out to the warps first.
@@ -103,12 +131,25 @@ template <class P> INLINE void prefetch_next(const Value* tensor, unsigned first
         if (region < ALL_REGIONS && y < P::height && first < end)
             cp_async_bulk_prefetch(
                 tensor + Tensor<CHANNELS, P::height, P::width>::at(region / REGIONS, 0, y, first),
-                (end - first) * CHANNELS * sizeof(Value));
+                (end - first) * CHANNELS * sizeof(T));
+    }
+}
+
+template <class T, int COUNT> INLINE void write_as(T* target, const Packed<Value, COUNT>& vector) {
+    if constexpr (IS_SAME<T, Value>) {
+        vector.write_global(target);
+    } else {
+        constexpr int PART = lesser(COUNT, 4);
+        float values[COUNT];
+        UNROLL for (int i = 0; i < COUNT; i++)
+            values[i] = vector[i];
+        UNROLL for (int first = 0; first < COUNT; first += PART)
+            Packed<T, PART>::of(values + first).write_global(target + first);
     }
 }
 
 // Stores the regions once every warp has finished them.
-template <class P> INLINE void store_planes(Value* tensor, unsigned first_region) {
+template <class P, class T> INLINE void store_planes(T* tensor, unsigned first_region) {
     static_assert(P::top == 0 && P::left == 0, "results have no margin");
     using Region = Copy<P, P::region_columns>;
     sync_planes();
@@ -118,7 +159,7 @@ template <class P> INLINE void store_planes(Value* tensor, unsigned first_region
             ldmatrix_x4<true>(vector.words.at, it.matrix_row);
         else if (it.exists)
             vector.read(it.place);
-        if (it.is_inside) vector.write_global(tensor + it.offset);
+        if (it.is_inside) write_as(tensor + it.offset, vector);
     });
 }
 

@@ -3,19 +3,21 @@
 //
 // The plan supplies the constants of run.cuh, and:
 //   IMAGES, CHANNELS, HEIGHT, WIDTH   the planes
-//   STRIDE_Y, STRIDE_X                the source has only every STRIDE-th pixel of them, and the rest are
-//   zero DEPTH                             a thread's channels, which in NHWC are one vector
+//   STRIDE_Y, STRIDE_X                the source has only every STRIDE-th pixel, and the rest are zero
+//   DEPTH                             a thread's channels, which in NHWC are one vector
+//   Argument0                         the source's type: Value, or float in mixed precision
 #include "run.cuh"
 
 struct Arguments {
-    const Value* source;
+    const Argument0* source;
     Value* means;
 };
 
 constexpr int DOWN = ceil_div(HEIGHT, 4), ACROSS = ceil_div(WIDTH, 4);
 using Source = Tensor<CHANNELS, ceil_div(HEIGHT, STRIDE_Y), ceil_div(WIDTH, STRIDE_X)>;
 // Without a stride, a row of the 4 x 4 pixels is read at once.
-constexpr int LENGTH = STRIDE_X == 1 ? 4 : 1, VECTOR = IS_NHWC ? DEPTH : widest_divisor(WIDTH, LENGTH);
+constexpr int LENGTH = STRIDE_X == 1 ? 4 : 1;
+constexpr int VECTOR = IS_NHWC ? lesser(DEPTH, 16 / sizeof(Argument0)) : widest_divisor(WIDTH, LENGTH);
 
 KERNEL banded_shrink(const Arguments arguments) {
     constexpr Offset COUNT = Offset(IMAGES) * CHANNELS * DOWN * ACROSS;
@@ -29,7 +31,7 @@ KERNEL banded_shrink(const Arguments arguments) {
     float sums[DEPTH] = {};
     UNROLL for (int i = 0; i < 16; i += LENGTH) {
         const unsigned y = pixel / ACROSS % DOWN * 4 + i / 4, x = pixel % ACROSS * 4 + i % 4;
-        Run<Source, DEPTH, LENGTH, VECTOR> run;
+        Run<Source, DEPTH, LENGTH, VECTOR, 1, Argument0> run;
         run.read(arguments.source + Source::at(image, channel, y / STRIDE_Y, x / STRIDE_X),
                  [&](int, int further) {
                      return y < HEIGHT && x + further < WIDTH && y % STRIDE_Y == 0 && x % STRIDE_X == 0;

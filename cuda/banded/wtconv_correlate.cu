@@ -5,8 +5,9 @@
 //     means of x * means of dy  -->  a lane's tap, for each band  -->  partial sums  -->  pyramid/finish.cu
 //
 // The plan supplies the constants of planes.cuh, copy.cuh, row_products.cuh and pyramid/parameters.cuh, and:
-//   HAS_DEEP        whether other launches compute the levels after these
-//   LEVELS_BEFORE   how many levels other launches have computed before these
+//   Argument0, Argument1   the types of x and dy: Value, or float in mixed precision
+//   HAS_DEEP               whether other launches compute the levels after these
+//   LEVELS_BEFORE          how many levels other launches have computed before these
 #include "banded/planes.cuh"
 #include "haar.cuh"
 #include "pyramid/parameters.cuh"
@@ -16,7 +17,8 @@
 #include "banded/row_products.cuh"
 
 struct Arguments {
-    const Value *input, *output_grad;
+    const Argument0* input;
+    const Argument1* output_grad;
     // [SPLITS][CHANNELS][CHANNEL_FILTERS][SUMS]
     float* partial_sums;
     // With HAS_DEEP, the next level of both, on which the deeper ones are computed.

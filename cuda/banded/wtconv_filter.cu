@@ -9,9 +9,10 @@
 //     y  <-- add --    result   <-- add --    result
 //
 // The plan supplies the constants of planes.cuh, copy.cuh and pyramid/parameters.cuh, and:
-//   IS_ADJOINT    whether it computes the input's gradient
-//   STRIP_PAIRS   for each level, the pairs of rows in a strip
-//   HAS_DEEP      whether other launches have computed the levels after these
+//   Argument0, Argument1   the types of the source and the target: Value, or float in mixed precision
+//   IS_ADJOINT             whether it computes the input's gradient
+//   STRIP_PAIRS            for each level, the pairs of rows in a strip
+//   HAS_DEEP               whether other launches have computed the levels after these
 #include "banded/planes.cuh"
 #include "haar.cuh"
 #include "pyramid/parameters.cuh"
@@ -21,8 +22,8 @@
 #include "banded/pool.cuh"
 
 struct Arguments {
-    const Value* source;
-    Value* target;
+    const Argument0* source;
+    Argument1* target;
     const Value* deep;
     FilterSet<const Parameter> filters;
 };

@@ -2,8 +2,8 @@
 // accumulators over all their tiles. These are added in a fixed order, here and then in finish.cu, so the
 // result is the same on every run.
 //
-//   SUMS            the floats that one split writes: the weights' gradients in their own order, then the
-//   bias's SHARED_FLOATS   the room in which a block adds up its workers' accumulators
+//   SUMS            the floats that one split writes: the weights' gradients in order, then the bias's
+//   SHARED_FLOATS   the room in which a block adds up its workers' accumulators
 
 struct TapBlock {
     int ky = blockIdx.x / CHANNEL_BLOCKS / X::TAP_BLOCKS % Y::TAP_BLOCKS * Y::TAP_BLOCK,

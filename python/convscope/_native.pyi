@@ -7,9 +7,16 @@ from torch import Tensor
 class Executable:
     output_shape: list[int]
     workspace_bytes: int
-    has_f32_parameters: bool
+    is_mixed: bool
     def __init__(
-        self, device: str, problem: str, algorithm: str, dtype: torch.dtype, is_nhwc: bool, wants_f32_parameters: bool
+        self,
+        device: str,
+        problem: str,
+        algorithm: str,
+        dtype: torch.dtype,
+        is_nhwc: bool,
+        wants_f32_parameters: bool,
+        f32_activations: Sequence[str],
     ) -> None: ...
     def enqueue(
         self, stream: int, inputs: Sequence[Tensor], outputs: Sequence[Tensor], workspace: Tensor | None

@@ -19,7 +19,7 @@ pub struct Executable {
     #[pyo3(get)]
     workspace_bytes: u64,
     #[pyo3(get)]
-    has_f32_parameters: bool,
+    is_mixed: bool,
 }
 
 /// What an input must be.
@@ -33,7 +33,8 @@ struct Input {
 #[pymethods]
 impl Executable {
     /// `dtype` and `is_nhwc` are the problem's. It takes the first of the recommended algorithms unless
-    /// another is named that has this pass. It has f32 parameters if they are wanted and it can.
+    /// another is named that has this pass. It is mixed if it has all the f32 tensors that are
+    /// wanted. Otherwise it has none of them.
     #[new]
     fn new(
         device: &str,
@@ -42,6 +43,7 @@ impl Executable {
         dtype: &Bound<'_, PyAny>,
         is_nhwc: bool,
         wants_f32_parameters: bool,
+        f32_activations: Vec<String>,
     ) -> PyResult<Self> {
         let compile = || {
             let (device, problem): (_, Problem) = (open(device)?, problem.parse()?);
@@ -53,10 +55,13 @@ impl Executable {
                 }
                 Some(plan) => plan,
             }?;
-            let mixed = wants_f32_parameters.then(|| plan.with_f32_parameters()).flatten();
+            let names = Vec::from_iter(f32_activations.iter().map(String::as_str));
+            let mixed =
+                wants_f32_parameters.then(|| plan.with_f32_parameters()?.with_f32_activations(&names));
+            let mixed = mixed.flatten();
             Ok((mixed.is_some(), mixed.unwrap_or(plan).compile()?, device.cuda_ordinal()))
         };
-        let (has_f32_parameters, compiled, cuda_ordinal) = dtype.py().detach(compile).map_err(raised)?;
+        let (is_mixed, compiled, cuda_ordinal) = dtype.py().detach(compile).map_err(raised)?;
         Ok(Self {
             inputs: compiled
                 .inputs()
@@ -66,7 +71,7 @@ impl Executable {
             cuda_ordinal,
             output_shape: compiled.outputs()[0].shape.clone(),
             workspace_bytes: compiled.workspace_bytes(),
-            has_f32_parameters,
+            is_mixed,
             compiled,
         })
     }

@@ -65,11 +65,28 @@ def test_outputs_and_gradients_are_pytorchs(make, arrange, device):
 
 
 @each_layer
-def test_autocast_computes_in_its_type_and_keeps_the_parameters(make, device):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_autocast_computes_in_its_type_and_keeps_the_parameters(make, dtype, device):
     layer, x = make().to(device), torch.randn(3, 6, 13, 10, device=device)
-    found = results(torch.autocast(device, torch.bfloat16)(layer.forward), layer, x)
-    assert [it.dtype for it in found] == [torch.bfloat16] + [torch.float32] * (len(found) - 1)
+    found = results(torch.autocast(device, torch.bfloat16)(layer.forward), layer, x.to(dtype))
+    of_output = dtype if isinstance(layer, WTConv2d) else torch.bfloat16
+    assert [it.dtype for it in found] == [of_output, dtype] + [torch.float32] * (len(found) - 2)
+    assert found[0].equal(found[0].bfloat16().to(of_output))
     assert_close(found, results(plain(layer), layer, x), 4e-2)
+
+
+@pytest.mark.parametrize("kernel_size", [5, 7])
+@pytest.mark.parametrize("arrange", ARRANGEMENTS.values(), ids=ARRANGEMENTS)
+def test_wtconv_under_autocast_is_the_same_compiled_and_keeps_a_narrow_input(kernel_size, arrange, device):
+    layer, x = WTConv2d(8, 8, kernel_size, wt_levels=2).to(device), arrange(torch.randn(3, 8, 13, 10, device=device))
+    forward, kept = torch.autocast(device, torch.bfloat16)(layer.forward), []
+    with torch.autograd.graph.saved_tensors_hooks(lambda it: kept.append(it) or it, lambda it: it):
+        found = results(forward, layer, x)
+    assert kept[0].shape == x.shape and kept[0].dtype is torch.bfloat16
+    torch.compiler.reset()
+    compiled = torch.autocast(device, torch.bfloat16)(torch.compile(layer, fullgraph=True, backend="aot_eager"))
+    wanted = results(compiled, layer, x)
+    assert all(one.dtype is other.dtype and one.equal(other) for one, other in zip(found, wanted, strict=True))
 
 
 def test_only_the_passes_that_are_asked_for_run(monkeypatch):

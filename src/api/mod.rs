@@ -191,7 +191,16 @@ impl Plan {
     /// The same plan for mixed-precision training: its weights, biases and scales, and their gradients, are f32
     /// whatever the problem's type. `None` if its kernels cannot do that. Those of `wt-onepass` on a GPU can.
     pub fn with_f32_parameters(&self) -> Option<Self> {
-        Some(Self { plan: self.plan.with_f32_parameters()?, ..self.clone() })
+        Some(Self { plan: self.plan.with_f32(|operand| operand.is_parameter())?, ..self.clone() })
+    }
+
+    /// The same plan with those of `input`, `output`, `input.grad` and `output.grad` that are named in f32. It
+    /// still computes in the problem's type, and saves the casts around it. `None` if its kernels cannot do that.
+    /// Those of `wt-onepass` on tensor cores can.
+    pub fn with_f32_activations(&self, names: &[&str]) -> Option<Self> {
+        let plan =
+            self.plan.with_f32(|operand| !operand.is_parameter() && names.contains(&&*operand.name))?;
+        Some(Self { plan, ..self.clone() })
     }
 
     /// Compiles the kernels, or takes them from the disk cache. A plan that calls cuDNN or cuBLAS also tries

@@ -124,11 +124,18 @@ fn shim_tests_a_band_spreads_an_infinity_within_its_plane_and_leaves_no_wrong_nu
 
 #[test]
 #[ignore = "needs g++"]
-fn shim_tests_f32_parameters_give_the_same_results_before_rounding() {
-    for (layer, selection) in [("2x8x12x12 levels=2", "wt-onepass"), ("1x2x9x9 k=7", "wt-onepass")] {
-        let problem: Problem = format!("wtconv {layer} dtype=bf16 layout=nhwc pass=train").parse().unwrap();
-        let (narrow, shim) = (plan(&problem, selection, &examples::h100()), Shim(examples::h100()));
-        let mixed = narrow.with_f32_parameters().unwrap();
+fn shim_tests_f32_tensors_give_the_same_results_before_rounding() {
+    for (layer, has_f32_activations) in [
+        ("2x8x12x12 levels=2 layout=nhwc", false),
+        ("1x2x9x9 k=7 layout=nhwc", false),
+        ("2x24x12x13 levels=2 layout=nhwc", true),
+        ("2x3x9x7 stride=2 layout=nhwc", true),
+        ("3x2x16x16 levels=3", true),
+        ("1x8x150x130 levels=3 layout=nhwc", true),
+    ] {
+        let problem: Problem = format!("wtconv {layer} dtype=bf16 pass=train").parse().unwrap();
+        let (narrow, shim) = (plan(&problem, "wt-onepass", &examples::h100()), Shim(examples::h100()));
+        let mixed = narrow.with_f32(|operand| operand.is_parameter() || has_f32_activations).unwrap();
         let mut loaded = [&narrow, &mixed].map(|plan| shim.load(plan).unwrap());
         inputs::fill(loaded[0].as_mut(), &narrow, 0).unwrap();
         for (id, operand) in narrow.operands().filter(|(_, it)| !it.is_result) {
@@ -141,16 +148,22 @@ fn shim_tests_f32_parameters_give_the_same_results_before_rounding() {
         for (id, operand) in narrow.operands().filter(|(_, it)| it.is_result) {
             let [rounded, found] = [0, 1].map(|it| loaded[it].read(id, 0..operand.elements()).unwrap());
             assert_eq!(Stored::of(DType::Bf16, &found).to_vec(), rounded, "{layer}: {}", operand.name);
-            assert_eq!(found == rounded, mixed.buffer(id).dtype == DType::Bf16, "{layer}: {}", operand.name);
+            assert_eq!(found != rounded, operand.is_parameter(), "{layer}: {}", operand.name);
         }
     }
 }
 
 #[test]
-fn only_kernels_that_name_their_parameters_type_take_them_in_f32() {
-    let problem: Problem = "wtconv 2x8x12x12 dtype=f16".parse().unwrap();
-    for (selection, can) in [("wt-onepass", true), ("wt-reference", false)] {
-        assert_eq!(plan(&problem, selection, &examples::h100()).with_f32_parameters().is_some(), can);
+fn only_kernels_that_name_a_tensors_type_take_it_in_f32() {
+    for (k, selection, device, wanted) in [
+        (5, "wt-onepass", examples::h100(), [true, true]),
+        (7, "wt-onepass", examples::h100(), [true, false]),
+        (5, "wt-reference", examples::h100(), [false, false]),
+        (5, "wt-onepass", cpu::describe(), [false, false]),
+    ] {
+        let plan = plan(&format!("wtconv 2x8x12x12 k={k} dtype=f16").parse().unwrap(), selection, &device);
+        let found =
+            [true, false].map(|kind| plan.with_f32(|operand| operand.is_parameter() == kind).is_some());
+        assert_eq!(found, wanted, "k={k}, {selection}");
     }
-    assert!(plan(&problem, "wt-onepass", &cpu::describe()).with_f32_parameters().is_none());
 }

@@ -15,6 +15,9 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 from . import _kernels
 from ._problem import Layer, output_shape, prefers_channels_last
 
+# A layer, whether it runs in NHWC, and the type that it computes in.
+Call = tuple[Layer, bool, torch.dtype]
+
 _LAYER = (
     "bool is_nhwc, str operator, bool has_bias, int[] stride, int[] padding, int[] dilation, int[] output_padding, "
     "int groups, str wavelet, str algorithm"
@@ -30,7 +33,7 @@ def layer_of(fields: Sequence[Any]) -> Layer:
     "convscope::forward", mutates_args=(), schema=f"(Tensor input, Tensor[] parameters, {_LAYER}) -> Tensor"
 )
 def _forward(input: Tensor, parameters: list[Tensor], is_nhwc: bool, *layer: Any) -> Tensor:
-    return _kernels.forward(input, parameters, is_nhwc, layer_of(layer))
+    return _kernels.forward(input, parameters, is_nhwc, layer_of(layer), input.dtype)
 
 
 @torch.library.custom_op(
@@ -39,7 +42,7 @@ def _forward(input: Tensor, parameters: list[Tensor], is_nhwc: bool, *layer: Any
     schema=f"(Tensor grad, Tensor[] parameters, SymInt[] shape, {_LAYER}) -> Tensor",
 )
 def _input_gradient(grad: Tensor, parameters: list[Tensor], shape: list[int], is_nhwc: bool, *layer: Any) -> Tensor:
-    return _kernels.input_gradient(grad, parameters, shape, is_nhwc, layer_of(layer))
+    return _kernels.input_gradient(grad, parameters, shape, is_nhwc, layer_of(layer), grad.dtype)
 
 
 @torch.library.custom_op(
@@ -68,19 +71,18 @@ def _(input: Tensor, grad: Tensor, parameters: list[Tensor], is_nhwc: bool, *lay
     return _kernels.gradients_like(parameters, is_nhwc)
 
 
-def _save(
-    context: Any, input: Tensor, parameters: Sequence[Tensor], is_nhwc: bool, layer: Layer, keeps_input: bool
-) -> None:
-    context.shape, context.is_nhwc, context.layer = input.shape, is_nhwc, layer
-    context.save_for_backward(input if keeps_input else None, *parameters)
+def _save(context: Any, call: Call, input: Tensor, parameters: Sequence[Tensor], keeps_input: bool) -> None:
+    context.call, context.shape = call, input.shape
+    context.save_for_backward(_kernels.cast([input], call[2])[0] if keeps_input else None, *parameters)
 
 
 def _gradients(context: Any, grad: Tensor, wants_input: bool) -> tuple[Tensor | None, list[Tensor] | None]:
     """The input is saved only if a parameter wants its gradient."""
     if torch.is_grad_enabled():
         raise NotImplementedError("convscope's layers have no second derivative, so create_graph=True cannot be used")
-    (input, *parameters), shape, is_nhwc, layer = context.saved_tensors, context.shape, context.is_nhwc, context.layer
+    (input, *parameters), shape, (layer, is_nhwc, dtype) = context.saved_tensors, context.shape, context.call
     if _is_intercepted(grad):
+        grad = grad.to(dtype)
         return (
             _input_gradient(grad, parameters, shape, is_nhwc, *layer) if wants_input else None,
             None if input is None else _parameter_gradients(input, grad, parameters, is_nhwc, *layer),
@@ -88,47 +90,48 @@ def _gradients(context: Any, grad: Tensor, wants_input: bool) -> tuple[Tensor | 
     # Both passes read it, so it is made dense only once.
     grad = grad.contiguous(memory_format=torch.channels_last if is_nhwc else torch.contiguous_format)
     return (
-        _kernels.input_gradient(grad, parameters, shape, is_nhwc, layer) if wants_input else None,
+        _kernels.input_gradient(grad, parameters, shape, is_nhwc, layer, dtype) if wants_input else None,
         None if input is None else _kernels.parameter_gradients(input, grad, parameters, is_nhwc, layer),
     )
 
 
 def _setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     input, parameters, is_nhwc, *layer = inputs
-    _save(ctx, input, parameters, is_nhwc, layer_of(layer), any(it.requires_grad for it in parameters))
+    _save(ctx, (layer_of(layer), is_nhwc, input.dtype), input, parameters, any(it.requires_grad for it in parameters))
 
 
 def _backward(context: Any, grad: Tensor) -> tuple[Any, ...]:
     of_input, of_parameters = _gradients(context, grad, context.needs_input_grad[0])
-    return of_input, of_parameters or [None] * len(context.needs_input_grad[1]), None, *(None for _ in context.layer)
+    return of_input, of_parameters or [None] * len(context.needs_input_grad[1]), None, *(None for _ in Layer._fields)
 
 
 _forward.register_autograd(_backward, setup_context=_setup_context)
 
 
 def _autocast(
-    layer: Layer, dtype: torch.dtype | None, input: Tensor, parameters: Sequence[Tensor]
+    layer: Layer, dtype: torch.dtype, input: Tensor, parameters: Sequence[Tensor]
 ) -> tuple[Tensor, Sequence[Tensor]]:
-    """WTConv's kernels read float32 parameters, which saves casting a dozen of them each way."""
-    if dtype is None:
-        return input, parameters
-    return input.to(dtype), _kernels.cast(parameters, torch.float32 if layer.wavelet else dtype)
+    """WTConv's kernels read and write float32 themselves, which saves some thirty casts in a training step."""
+    if not layer.wavelet:
+        return input.to(dtype), _kernels.cast(parameters, dtype)
+    return input if input.dtype is torch.float32 else input.to(dtype), _kernels.cast(parameters, torch.float32)
 
 
 class _Plain(torch.autograd.Function):
     """The casts are made inside, where they add no node to the graph. Autograd casts the gradients back itself."""
 
     @staticmethod
-    def forward(ctx: Any, settings: tuple[Layer, bool, torch.dtype | None], input: Tensor, *given: Tensor) -> Tensor:
-        layer, is_nhwc, dtype = settings
-        input, parameters = _autocast(layer, dtype, input, given)
-        _save(ctx, input, parameters, is_nhwc, layer, True in ctx.needs_input_grad[2:])
-        return _kernels.forward(input, parameters, is_nhwc, layer)
+    def forward(ctx: Any, call: Call, is_autocast: bool, input: Tensor, *given: Tensor) -> Tensor:
+        layer, is_nhwc, dtype = call
+        input, parameters = _autocast(layer, dtype, input, given) if is_autocast else (input, given)
+        output = _kernels.forward(input, parameters, is_nhwc, layer, dtype)
+        _save(ctx, call, input, parameters, True in ctx.needs_input_grad[3:])
+        return output
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        of_input, of_parameters = _gradients(ctx, grad, ctx.needs_input_grad[1])
-        return None, of_input, *(of_parameters or (None for _ in ctx.needs_input_grad[2:]))
+        of_input, of_parameters = _gradients(ctx, grad, ctx.needs_input_grad[2])
+        return None, None, of_input, *(of_parameters or (None for _ in ctx.needs_input_grad[3:]))
 
 
 # `Function.apply` first prepares each argument for `torch.func`, which takes longer than the call itself.
@@ -158,17 +161,20 @@ def apply(layer: Layer, input: Tensor, parameters: Sequence[Tensor]) -> Tensor:
             raise RuntimeError(f"a 2-D convolution takes an input of 3 or 4 dimensions, and not {tuple(input.shape)}")
         return apply(layer, input.unsqueeze(0), parameters).squeeze(0)
     is_nhwc = prefers_channels_last(input) or (not layer.wavelet and prefers_channels_last(parameters[0]))
-    dtype = autocast_dtype(input)
-    if dtype is None and input.dtype is not parameters[0].dtype:
-        raise RuntimeError(f"the input is {input.dtype}, and a parameter is {parameters[0].dtype}")
+    narrow = autocast_dtype(input)
+    dtype = narrow or input.dtype
+    if not narrow and dtype is not parameters[0].dtype:
+        raise RuntimeError(f"the input is {dtype}, and a parameter is {parameters[0].dtype}")
     # Forward-mode gradients are then refused, where they would otherwise be dropped.
     has_tangents = not torch.compiler.is_compiling() and forward_ad._current_level >= 0
-    if _is_intercepted(input) and not has_tangents:
-        input, parameters = _autocast(layer, dtype, input, parameters)
-        output: Tensor = _forward(input, list(parameters), is_nhwc, *layer)
-    elif torch.is_grad_enabled() or has_tangents:
+    is_intercepted = _is_intercepted(input)
+    if has_tangents or (torch.is_grad_enabled() and not is_intercepted):
         call = _Plain.apply if torch._C._are_functorch_transforms_active() else _apply_plain
-        output = call((layer, is_nhwc, dtype), input, *parameters)
-    else:
-        output = _kernels.forward(*_autocast(layer, dtype, input, parameters), is_nhwc, layer)
-    return output
+        output: Tensor = call((layer, is_nhwc, dtype), bool(narrow), input, *parameters)
+        return output
+    if narrow:
+        input, parameters = _autocast(layer, dtype, input, parameters)
+    if is_intercepted:
+        output = _forward(input.to(dtype), list(parameters), is_nhwc, *layer)
+        return output.to(input.dtype)
+    return _kernels.forward(input, parameters, is_nhwc, layer, dtype)

@@ -17,6 +17,8 @@ from ._problem import Layer, allows_tf32, output_shape, problem_text
 MOST_PASSES = 512
 ALIGNMENT = 16
 LIBRARIES = {"NVRTC": "*nvrtc*", "CUDNN": "*cudnn*", "CUPTI": "*cupti*", "CUBLAS": "*cublas*"}
+# The tensors that autocast may leave in float32. The input that is kept for `wgrad` is narrow, to save memory.
+F32_ACTIVATIONS = {"forward": ("input", "output"), "dgrad": ("output.grad", "input.grad"), "wgrad": ("output.grad",)}
 
 
 @functools.cache
@@ -40,18 +42,27 @@ class _Pass:
     """An executable, with what each call would otherwise work out again."""
 
     def __init__(
-        self, layer: Layer, pass_: str, shape: torch.Size, first: Tensor, parameters: Sequence[Tensor], is_nhwc: bool
+        self,
+        layer: Layer,
+        pass_: str,
+        shape: torch.Size,
+        last: Tensor,
+        parameters: Sequence[Tensor],
+        is_nhwc: bool,
+        dtype: torch.dtype,
     ) -> None:
-        problem = problem_text(layer, shape, first, parameters, is_nhwc, pass_)
-        if first.is_cuda and torch.cuda.is_current_stream_capturing():
+        problem = problem_text(layer, shape, last.new_empty(0, dtype=dtype), parameters, is_nhwc, pass_)
+        if last.is_cuda and torch.cuda.is_current_stream_capturing():
             raise RuntimeError(
                 f"convscope cannot compile '{problem}' during a CUDA graph's capture: call it once before"
             )
-        self.device = first.device
-        is_mixed = parameters[0].dtype is torch.float32 and first.dtype is not torch.float32
-        self.executable = Executable(device_name(self.device), problem, layer.algorithm, first.dtype, is_nhwc, is_mixed)
-        self.casts_parameters = is_mixed and not self.executable.has_f32_parameters
-        self.parameter_dtype = torch.float32 if is_mixed else first.dtype
+        self.device = last.device
+        wants_mixed = parameters[0].dtype is torch.float32 and dtype is not torch.float32
+        wide = () if last.dtype is dtype else F32_ACTIVATIONS[pass_]
+        device = device_name(self.device)
+        self.executable = Executable(device, problem, layer.algorithm, dtype, is_nhwc, wants_mixed, wide)
+        self.needs_casts = wants_mixed and not self.executable.is_mixed
+        self.parameter_dtype = torch.float32 if wants_mixed else dtype
         self.workspace_bytes = self.executable.workspace_bytes
         self.sizes = _, channels, rows, columns = tuple(self.executable.output_shape)
         inner = (1, columns * channels, channels) if is_nhwc else (rows * columns, columns, 1)
@@ -101,36 +112,44 @@ def _dense(tensor: Tensor, dtype: torch.dtype, device: torch.device, is_nhwc: bo
 
 
 def _run(
-    layer: Layer, pass_: str, shape: torch.Size, given: Sequence[Tensor], parameters: Sequence[Tensor], is_nhwc: bool
+    layer: Layer,
+    pass_: str,
+    shape: torch.Size,
+    given: Sequence[Tensor],
+    parameters: Sequence[Tensor],
+    is_nhwc: bool,
+    dtype: torch.dtype,
 ) -> list[Tensor]:
     """`shape` is the input's, and `given` has the input, the output's gradient or both.
 
-    The parameters have the input's type or, under autocast, float32.
+    It computes in `dtype`. Under autocast, the parameters and then also the last of `given` may be float32.
     """
-    first, weight = given[0], parameters[0]
-    device, dtype, index = first.device, first.dtype, first.get_device()
+    last, weight = given[-1], parameters[0]
+    device, index = last.device, last.get_device()
     # The public functions for the current device and stream would take as long as all the rest.
     if index >= 0 and index != torch._C._cuda_getDevice():
         with torch.cuda.device(index):
-            return _run(layer, pass_, shape, given, parameters, is_nhwc)
+            return _run(layer, pass_, shape, given, parameters, is_nhwc, dtype)
 
     is_tf32 = dtype is torch.float32 and not layer.wavelet and allows_tf32()
-    key = device, dtype, is_tf32, layer, pass_, shape, weight.dtype, weight.shape, len(parameters), is_nhwc
+    key = device, dtype, is_tf32, layer, pass_, shape, last.dtype, weight.dtype, weight.shape, len(parameters), is_nhwc
     try:
         compiled = _passes[key]
         _passes.move_to_end(key)
     except KeyError:
-        compiled = _keep(key, _Pass(layer, pass_, shape, first, parameters, is_nhwc))
-    if compiled.casts_parameters:
-        narrow = _run(layer, pass_, shape, given, cast(parameters, dtype), is_nhwc)
-        return cast(narrow, weight.dtype) if compiled.is_wgrad else narrow
+        compiled = _keep(key, _Pass(layer, pass_, shape, last, parameters, is_nhwc, dtype))
+    if compiled.needs_casts:
+        # Narrowing the activations may be enough, so the parameters go last.
+        parameters = cast(parameters, dtype) if last.dtype is dtype else parameters
+        narrow = _run(layer, pass_, shape, cast(given, dtype), parameters, is_nhwc, dtype)
+        return cast(narrow, weight.dtype if compiled.is_wgrad else last.dtype)
 
     if index >= 0 and torch._C._cuda_isCurrentStreamCapturing():
         _captured.add(compiled)
     stream = torch._C._cuda_getCurrentRawStream(index) if index >= 0 else 0
     if results := compiled.enqueue(stream, given, parameters):
         return results
-    given = [_dense(it, dtype, device, is_nhwc) for it in given]
+    given = [_dense(it, it.dtype, device, is_nhwc) for it in given]
     results = compiled.enqueue(
         stream, given, [_dense(it, compiled.parameter_dtype, device, is_nhwc) for it in parameters]
     )
@@ -143,20 +162,20 @@ def empty(like: Tensor, shape: Sequence[int], is_nhwc: bool) -> Tensor:
     return torch.empty(shape, dtype=like.dtype, device=like.device, memory_format=order)
 
 
-def forward(input: Tensor, parameters: Sequence[Tensor], is_nhwc: bool, layer: Layer) -> Tensor:
+def forward(input: Tensor, parameters: Sequence[Tensor], is_nhwc: bool, layer: Layer, dtype: torch.dtype) -> Tensor:
     shape = input.shape
     if shape[0] == 0:
         problem_text(layer, shape, input, parameters, is_nhwc, "forward")
         return empty(input, output_shape(layer, input, parameters[0]), is_nhwc)
-    return _run(layer, "forward", shape, (input,), parameters, is_nhwc)[0]
+    return _run(layer, "forward", shape, (input,), parameters, is_nhwc, dtype)[0]
 
 
 def input_gradient(
-    grad: Tensor, parameters: Sequence[Tensor], shape: Sequence[int], is_nhwc: bool, layer: Layer
+    grad: Tensor, parameters: Sequence[Tensor], shape: Sequence[int], is_nhwc: bool, layer: Layer, dtype: torch.dtype
 ) -> Tensor:
     if shape[0] == 0:
         return empty(grad, shape, is_nhwc)
-    return _run(layer, "dgrad", torch.Size(shape), (grad,), parameters, is_nhwc)[0]
+    return _run(layer, "dgrad", torch.Size(shape), (grad,), parameters, is_nhwc, dtype)[0]
 
 
 def parameter_gradients(
@@ -164,7 +183,7 @@ def parameter_gradients(
 ) -> list[Tensor]:
     if input.shape[0] == 0:
         return [tensor.zero_() for tensor in gradients_like(parameters, is_nhwc)]
-    return _run(layer, "wgrad", input.shape, (input, grad), parameters, is_nhwc)
+    return _run(layer, "wgrad", input.shape, (input, grad), parameters, is_nhwc, input.dtype)
 
 
 def gradients_like(parameters: Sequence[Tensor], is_nhwc: bool) -> list[Tensor]:

@@ -23,7 +23,7 @@ pub use signature::Signature;
 pub use step::{Access, Action, Argument, PythonCall, Step, Unit};
 
 use crate::compute::device::Device;
-use crate::compute::problem::{Operand, OperandKind, Problem};
+use crate::compute::problem::{Operand, Problem};
 use crate::compute::tensor::{DType, Layout};
 
 #[derive(Clone)]
@@ -102,17 +102,21 @@ impl Plan {
         Some(self.method.as_ref()?(&PlanBuilder::new(miniature, device, &Options::default(), None)))
     }
 
-    /// The same steps on parameters, and their gradients, in f32. `None` unless each step that has one is a kernel
-    /// whose type for them is the constant `Parameter`.
-    pub fn with_f32_parameters(&self) -> Option<Self> {
-        let parameters = self.operands().filter(|(_, it)| !matches!(it.kind, OperandKind::Activation(_)));
-        let (parameters, mut plan) = (Vec::from_iter(parameters.map(|(id, _)| id)), self.clone());
-        parameters.iter().for_each(|id| plan.buffers[id.0].dtype = DType::F32);
-        for step in &mut plan.steps {
-            if step.buffers().flatten().any(|id| parameters.contains(&id)) {
-                let Action::Launch(launch) = &mut step.action else { return None };
-                launch.kernel.constants.iter_mut().find(|(name, _)| name == "Parameter")?.1 =
-                    DType::F32.into();
+    /// The same steps with the chosen operands in f32. `None` unless each step that has one is a kernel with a
+    /// constant for its type: `Parameter` for the parameters and their gradients, and `Argument0`, `Argument1` and so
+    /// on for the activation in that place.
+    pub fn with_f32(&self, is_chosen: impl Fn(&Operand) -> bool) -> Option<Self> {
+        let mut plan = self.clone();
+        for (id, operand) in self.operands().filter(|(_, operand)| is_chosen(operand)) {
+            plan.buffers[id.0].dtype = DType::F32;
+            for Step { arguments, action, .. } in &mut plan.steps {
+                for (place, _) in arguments.iter().enumerate().filter(|(_, it)| it.buffer() == Some(id)) {
+                    let Action::Launch(launch) = action else { return None };
+                    let wanted =
+                        if operand.is_parameter() { "Parameter".into() } else { format!("Argument{place}") };
+                    launch.kernel.constants.iter_mut().find(|(name, _)| *name == wanted)?.1 =
+                        DType::F32.into();
+                }
             }
         }
         Some(plan)

@@ -80,6 +80,11 @@ impl Operand {
         self.dims.iter().product()
     }
 
+    /// Whether it is a weight, a bias or a scale, or the gradient of one.
+    pub fn is_parameter(&self) -> bool {
+        !matches!(self.kind, OperandKind::Activation(_))
+    }
+
     /// Its dimensions, with ones after them to make four.
     pub fn shape(&self) -> Shape {
         let [n, c, h, w] = std::array::from_fn(|index| self.dims.get(index).copied().unwrap_or(1));

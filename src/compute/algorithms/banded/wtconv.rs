@@ -86,6 +86,8 @@ impl<'a> Banded<'a> {
 
     fn constants(&self, levels: usize, direction: Direction) -> Constants {
         constants!(
+            Argument0 = self.activations.dtype,
+            Argument1 = self.activations.dtype,
             Parameter = self.activations.dtype,
             K = self.pyramid.k,
             BEFORE = self.pyramid.reach_before(direction),
@@ -182,6 +184,7 @@ impl<'a> Banded<'a> {
         let depth = if layout == Layout::Nhwc { dtype.vector_width(shape.c) } else { 1 };
         let constants = constants!(
             Value = dtype,
+            Argument0 = dtype,
             IS_NHWC = layout == Layout::Nhwc,
             IMAGES = shape.n,
             CHANNELS = shape.c,
