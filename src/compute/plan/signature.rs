@@ -1,4 +1,4 @@
-//! Finding a kernel's definition in CUDA source.
+//! Reading source text, and finding a kernel's definition in it.
 
 use regex_lite::{Captures, Regex};
 
@@ -20,6 +20,11 @@ impl Signature {
         let parameters = split_list(&found[1]).into_iter().filter(|&parameter| parameter != "void");
         Some(Self { parameters: parameters.map(str::to_owned).collect(), body: found.get(0)?.end() })
     }
+}
+
+/// A source file's text with `\n` for every line end, whether its editor wrote LF, CR LF or CR.
+pub fn source_text(bytes: &[u8]) -> String {
+    crate::text::decode(bytes).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Comments become spaces, so that every offset and line stays where it was.

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::Language;
 use crate::compute::algorithms::Algorithm;
+use crate::compute::plan::signature::source_text;
 
 /// Far above any kernel that is written by hand, or generated.
 const MOST_BYTES: u64 = 1 << 20;
@@ -39,7 +40,7 @@ impl Source {
         if bytes.len() as u64 > MOST_BYTES {
             return Err(refuse(&"a kernel's file may have at most 1 MiB"));
         }
-        let text = crate::text::decode(&bytes).replace("\r\n", "\n");
+        let text = source_text(&bytes);
         Ok(Self {
             hash: format!("{:x}", Sha256::digest(&text))[..16].to_owned(),
             text: text.into(),

@@ -50,7 +50,7 @@ fn pragmas_become_steps_with_their_grids_and_traffic() {
 fn a_file_is_the_same_however_it_was_saved() {
     let windows = format!("\u{feff}{}", FILE.replace('\n', "\r\n"));
     let utf16 = Vec::from_iter(windows.encode_utf16().flat_map(u16::to_le_bytes));
-    for bytes in [windows.into_bytes(), utf16] {
+    for bytes in [windows.into_bytes(), utf16, FILE.replace('\n', "\r").into_bytes()] {
         assert_eq!(select(bytes, ""), select(FILE, ""));
     }
     assert_ne!(select(format!("{FILE}// edited"), ""), select(FILE, ""));

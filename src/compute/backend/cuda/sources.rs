@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::compute::backend::BackendError;
 use crate::compute::plan::Kernel;
+use crate::compute::plan::signature::source_text;
 
 static EMBEDDED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/cuda");
 
@@ -99,13 +100,11 @@ fn embedded_names(folder: &'static Dir<'static>) -> Vec<&'static str> {
 
 fn read(folder: Option<&Path>, name: &str) -> Result<String, BackendError> {
     let Some(path) = folder.map(|folder| folder.join(name)) else {
-        let text = EMBEDDED.get_file(name).and_then(|file| file.contents_utf8());
-        return text
-            .map(str::to_owned)
-            .ok_or_else(|| BackendError::Compile(format!("no kernel source '{name}'")));
+        let text = EMBEDDED.get_file(name).map(|file| source_text(file.contents()));
+        return text.ok_or_else(|| BackendError::Compile(format!("no kernel source '{name}'")));
     };
     std::fs::read(&path)
-        .map(|bytes| crate::text::decode(&bytes))
+        .map(|bytes| source_text(&bytes))
         .map_err(|error| BackendError::Compile(format!("cannot read '{}': {error}", path.display())))
 }
 
@@ -128,6 +127,12 @@ mod tests {
         assert_eq!(sources.hash_of_all().unwrap(), embedded.hash_of_all().unwrap());
 
         let text = "#include \"prelude.cuh\"";
+        for line_end in ["\r\n", "\r"] {
+            let prelude = read(None, "prelude.cuh").unwrap().replace('\n', line_end);
+            std::fs::write(folder.path().join("prelude.cuh"), prelude).unwrap();
+            assert_eq!(sources.included_by(text).unwrap(), embedded.included_by(text).unwrap());
+        }
+
         std::fs::write(folder.path().join("ptx.cuh"), "\u{feff}// mine").unwrap();
         assert_eq!(sources.included_by(text).unwrap()["ptx.cuh"], "// mine");
         assert_ne!(sources.hash([text.into()]).unwrap(), embedded.hash([text.into()]).unwrap());
