@@ -1,6 +1,6 @@
 //! A problem's fields by name, so that any of them can be swept.
 
-use super::{Operator, Problem, ProblemError};
+use super::{Conv, Operator, Problem, ProblemError, parse};
 use crate::compute::tensor::Pair;
 
 /// `size` is the height and the width together. The other names are those of the problem's text.
@@ -41,17 +41,20 @@ impl Problem {
             false => {
                 let (text, key) = (self.to_string(), format!("{field}="));
                 let others: Vec<&str> = text.split(' ').filter(|word| !word.starts_with(&key)).collect();
-                format!("{} {key}{value}", others.join(" ")).parse()?
+                // The layer may be valid only once its padding has followed the filter.
+                parse::unvalidated(&format!("{} {key}{value}", others.join(" ")))?
             }
         };
-        let same_padding =
-            |span: Pair| [0, 1].map(|extra| span.zip(Pair::ONE, |span, _| (span - 1 + extra) / 2));
+        let same_padding = |conv: &Conv| {
+            let total = conv.k.zip(conv.dilation, |k, dilation| k.saturating_sub(1).saturating_mul(dilation));
+            [Pair { y: total.y / 2, x: total.x / 2 }, total.zip(Pair::both(2), usize::div_ceil)]
+        };
         if let (Operator::Conv(old), Operator::Conv(new)) = (self.operator, &mut changed.operator)
             && field != "pad"
             && old.k != Pair::ONE
-            && [old.pad_before, old.pad_after] == same_padding(old.span())
+            && [old.pad_before, old.pad_after] == same_padding(&old)
         {
-            [new.pad_before, new.pad_after] = same_padding(new.span());
+            [new.pad_before, new.pad_after] = same_padding(new);
         }
         changed.validate().map(|()| changed)
     }
@@ -107,7 +110,17 @@ mod tests {
             with("conv 1x8x9x9 out=8 k=3", "dilation", "2").unwrap(),
             "conv 1x8x9x9 out=8 k=3 dilation=2"
         );
-        assert!(with(depthwise, "batch", "0").is_err() && with(depthwise, "levels", "2").is_err());
+        // With their old padding, these filters would not fit the plane.
+        assert_eq!(with(depthwise, "k", "13").unwrap(), "conv 1x8x9x9 out=8 k=13 pad=6 groups=8");
+        assert_eq!(
+            with(depthwise, "dilation", "8").unwrap(),
+            "conv 1x8x9x9 out=8 k=3 pad=8 dilation=8 groups=8"
+        );
+        for (field, value) in
+            [("batch", "0"), ("levels", "2"), ("k", "0"), ("dilation", "99999999999999999999")]
+        {
+            assert!(with(depthwise, field, value).is_err(), "{field}={value}");
+        }
     }
 
     #[test]

@@ -53,6 +53,12 @@ pub fn has_operator(text: &str) -> bool {
 }
 
 fn typed(text: &str) -> Result<Problem, ProblemError> {
+    let problem = unvalidated(text)?;
+    problem.validate().map(|()| problem)
+}
+
+/// A typed problem, whose sizes may still be zero, too large or at odds with each other.
+pub fn unvalidated(text: &str) -> Result<Problem, ProblemError> {
     let tidied = tidy(text);
     let mut words = tidied.split_whitespace();
     let Some(operator) = words.next().or(text.split_whitespace().next()) else {
@@ -66,15 +72,13 @@ fn typed(text: &str) -> Result<Problem, ProblemError> {
     })?;
     let input = parse_shape(words.next())?;
     let fields = Fields::new(operator, words)?;
-    let problem = Problem {
+    Ok(Problem {
         operator: fields.operator()?,
         input,
         dtype: fields.get("dtype", parse_dtype)?.unwrap_or_default(),
         layout: fields.get("layout", parse_layout)?.unwrap_or_default(),
         pass: fields.get("pass", parse_pass)?.unwrap_or_default(),
-    };
-    problem.validate()?;
-    Ok(problem)
+    })
 }
 
 /// The key and value that a bare word stands for: `dtype` and `f16` for `fp16`.
