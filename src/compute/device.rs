@@ -96,8 +96,11 @@ impl Gpu {
         }
     }
 
-    /// How many blocks with this much shared memory an SM has room for.
+    /// How many blocks with this much shared memory an SM has room for: none, if no block may have so much.
     pub fn blocks_that_fit(self, shared_bytes: usize) -> usize {
+        if shared_bytes > self.shared_bytes_per_block {
+            return 0;
+        }
         // From sm_80 on, the driver reserves 1 KiB for each block. sm_75 allocates in units of 256 bytes.
         let bytes =
             if self.sm >= 80 { shared_bytes + 1024 } else { shared_bytes.max(1).next_multiple_of(256) };
@@ -240,7 +243,13 @@ pub mod examples {
 
 #[cfg(test)]
 mod tests {
-    use super::examples;
+    use super::{Gpu, examples};
+
+    #[test]
+    fn a_block_above_its_own_limit_does_not_fit_though_the_sm_has_room() {
+        let gpu = Gpu { shared_bytes_per_block: 48 << 10, ..examples::h100().gpu().unwrap() };
+        assert_eq!([48 << 10, 49 << 10].map(|bytes| gpu.blocks_that_fit(bytes)), [4, 0]);
+    }
 
     #[test]
     fn shared_memory_is_reserved_only_from_sm_80_on() {

@@ -10,11 +10,9 @@ const BYTES_PER_SM_CYCLE: f64 = 13.0;
 
 /// How many blocks an SM holds at once. It is zero if a block needs too much.
 pub fn resident_blocks(gpu: Gpu, threads: usize, registers: usize, shared_bytes: usize) -> usize {
-    let by_shared =
-        if shared_bytes <= gpu.shared_bytes_per_block { gpu.blocks_that_fit(shared_bytes) } else { 0 };
     (REGISTERS_PER_SCHEDULER / (registers.next_multiple_of(8) * WARP) * SCHEDULERS / (threads / WARP))
         .min(gpu.threads_per_multiprocessor / threads)
-        .min(by_shared)
+        .min(gpu.blocks_that_fit(shared_bytes))
         .min(MOST_BLOCKS_PER_SM)
 }
 

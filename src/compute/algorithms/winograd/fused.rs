@@ -99,7 +99,6 @@ impl Block {
                 let is_too_wide = block.shape.block_n / 2 >= n.max(9);
                 !is_too_wide
                     && block.shape.accumulators() * block.warp_points() * block.blocks_per_sm <= 128
-                    && block.shared_bytes() <= gpu.shared_bytes_per_block
                     && gpu.blocks_that_fit(block.shared_bytes()) >= block.blocks_per_sm
             })
             .ok_or_else(|| {

@@ -44,7 +44,7 @@ pub fn choose(work: Work, gpu: Gpu, options: &Options) -> Option<Schedule> {
 /// Pads shared memory against bank conflicts, if that costs no occupancy.
 fn skew(schedule: Schedule, gpu: Gpu) -> Schedule {
     let skewed = Storage::new(&schedule.work, &schedule.block, Spacing::Skewed);
-    if blocks_that_fit(&skewed, gpu) >= schedule.blocks_per_sm {
+    if gpu.blocks_that_fit(skewed.bytes()) >= schedule.blocks_per_sm {
         Schedule { storage: skewed, ..schedule }
     } else {
         schedule
@@ -118,9 +118,4 @@ fn with_splits(
         .map(|queued| (filling(queued), cycles(filling(queued))))
         .min_by(|a, b| a.1.total_cmp(&b.1))?;
     Some(Schedule { work, block, splits, blocks_per_sm, storage, cycles })
-}
-
-fn blocks_that_fit(storage: &Storage, gpu: Gpu) -> usize {
-    let fitting = gpu.blocks_that_fit(storage.bytes());
-    if storage.bytes() <= gpu.shared_bytes_per_block { fitting } else { 0 }
 }
