@@ -16,8 +16,8 @@ use crate::compute::problem::{FilterNames, Operator, Pass, Wavelet, gradient_of,
 use crate::compute::tensor::{Layout, Pair, Shape};
 use crate::compute::wavelet::FilterBank;
 
-pub const MAX_K: usize = 15;
-pub const MAX_LEVELS: usize = 8;
+const MAX_K: usize = 15;
+const MAX_LEVELS: usize = 8;
 
 /// One depthwise convolution's parameters, or their gradients: `scale · (weight ⋆ x + bias)`.
 /// A level has four filters and scales for each channel, and no bias.
@@ -220,7 +220,7 @@ pub trait Steps {
         planes: [BufferId; 2],
     ) -> Result<(), Unsupported>;
 
-    /// The gradient of every weight, bias and scale from `[x, dy]`.
+    /// The gradient of every weight, bias and scale from `[x, dy]`, summed in the same order on every run.
     fn filter_gradients(
         &self,
         plan: &mut PlanBuilder<'_>,
@@ -239,7 +239,11 @@ impl Steps for Pyramid {
         direction: Direction,
         [source, target]: [BufferId; 2],
     ) -> Result<(), Unsupported> {
-        self.planner(plan, name).filter(direction, source, target)
+        match plan.device.gpu() {
+            Some(gpu) => self.planner(plan, name).filter_on_gpu(gpu, direction, source, target)?,
+            None => self.planner(plan, name).filter_on_host(direction, source, target),
+        }
+        Ok(())
     }
 
     fn filter_gradients(
@@ -249,7 +253,11 @@ impl Steps for Pyramid {
         sources: [BufferId; 2],
         gradients: &FilterSet,
     ) -> Result<(), Unsupported> {
-        self.planner(plan, name).filter_gradients(sources, gradients)
+        match plan.device.gpu() {
+            Some(gpu) => self.planner(plan, name).gradients_on_gpu(gpu, sources, gradients)?,
+            None => self.planner(plan, name).gradients_on_host(sources, gradients),
+        }
+        Ok(())
     }
 }
 
@@ -270,15 +278,6 @@ pub struct BandTargets {
 }
 
 impl Planner<'_, '_> {
-    /// Computes `y` from `x` or, in the adjoint direction, `dx` from `dy`.
-    pub fn filter(self, direction: Direction, source: BufferId, target: BufferId) -> Result<(), Unsupported> {
-        match self.plan.device.gpu() {
-            Some(gpu) => self.filter_on_gpu(gpu, direction, source, target)?,
-            None => self.filter_on_host(direction, source, target),
-        }
-        Ok(())
-    }
-
     /// Stops before the synthesis. The pyramid must be in NCHW, with one level, no base and no stride.
     pub fn filter_bands(
         self,
@@ -289,16 +288,6 @@ impl Planner<'_, '_> {
         match self.plan.device.gpu() {
             Some(gpu) => self.filter_bands_on_gpu(gpu, direction, source, to)?,
             None => self.filter_bands_on_host(direction, source, to),
-        }
-        Ok(())
-    }
-
-    /// Computes the gradient of every weight, bias and scale from `[x, dy]`, in an order of summation that
-    /// is the same on every run.
-    pub fn filter_gradients(self, sources: [BufferId; 2], gradients: &FilterSet) -> Result<(), Unsupported> {
-        match self.plan.device.gpu() {
-            Some(gpu) => self.gradients_on_gpu(gpu, sources, gradients)?,
-            None => self.gradients_on_host(sources, gradients),
         }
         Ok(())
     }

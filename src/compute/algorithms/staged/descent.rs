@@ -2,7 +2,7 @@
 
 use super::{Planes, Planner};
 use crate::compute::algorithms::Unsupported;
-use crate::compute::algorithms::pyramid::{BandTargets, Direction, FilterSet, Filters, Pyramid};
+use crate::compute::algorithms::pyramid::{BandTargets, Direction, FilterSet, Filters, Pyramid, Steps};
 use crate::compute::plan::BufferId;
 use crate::compute::problem::FilterNames;
 use crate::compute::tensor::{Layout, Pair};
@@ -66,7 +66,7 @@ impl Planner<'_, '_> {
         if let (source, Some(target)) = to_convolve {
             let name = self.step_name(level, if level == 0 { "base convolution" } else { "convolution" });
             let pyramid = self.pyramid(level, self.parameters(level, self.fusions.scales));
-            pyramid.planner(self.plan, &name).filter(self.direction, source, target)?;
+            pyramid.filter(self.plan, &name, self.direction, [source, target])?;
         }
         if let Some((source, target)) = to_scale {
             self.scale(level, source, target);
@@ -114,13 +114,13 @@ impl Planner<'_, '_> {
             let one_tap = |weight| Filters { weight, bias: None, scale: None };
             let pyramid = Pyramid { k: 1, pad_before: 0, ..self.pyramid(level, one_tap(scale)) };
             let (name, set) = (self.step_name(level, "scale gradient"), self.set(level, one_tap(scale_grad)));
-            pyramid.planner(self.plan, &name).filter_gradients([unscaled, backward.input], &set)?;
+            pyramid.filter_gradients(self.plan, &name, [unscaled, backward.input], &set)?;
             gradients.scale = None;
         }
         let pyramid = self.pyramid(level, self.parameters(level, separate_scale.is_none()));
         let (name, set) = (self.step_name(level, "filter gradients"), self.set(level, gradients));
         let sources = [forward.input, backward.between.unwrap_or(backward.input)];
-        pyramid.planner(self.plan, &name).filter_gradients(sources, &set)
+        pyramid.filter_gradients(self.plan, &name, sources, &set)
     }
 
     fn wants_result(&self) -> bool {

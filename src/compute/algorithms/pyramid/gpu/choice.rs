@@ -26,7 +26,7 @@ const MOST_NHWC_READS: usize = 4;
 
 /// The best schedule, or `None` if the pyramid does not fit on chip.
 pub fn choose(work: Work, gpu: Gpu, options: &Options) -> Option<Schedule> {
-    let [rows, threads] = [ROWS, THREADS].map(|spec| options.get(&spec).parse::<usize>().ok());
+    let [rows, threads] = [ROWS, THREADS].map(|spec| options.number(&spec));
     // An option that cannot be met exactly is met as nearly as can be.
     let distance = |block: &Block| {
         let rows = rows.map_or(0, |rows| rows.abs_diff(block.tile_rows.tall));
@@ -61,7 +61,7 @@ fn blocks(work: Work) -> impl Iterator<Item = Block> {
     let regions = sides(shape.h).flat_map(move |y| sides(shape.w).map(move |x| Pair { y, x }));
     let shapes = regions.flat_map(move |region| tile_rows(work).map(move |tile_rows| (region, tile_rows)));
     shapes.flat_map(move |(region, tile_rows)| {
-        let is_whole = region == Pair { y: shape.h, x: shape.w };
+        let is_whole = region == shape.plane();
         let (most_channels, most_images) = if is_whole { (shape.c, shape.n.min(64)) } else { (1, 1) };
         let least =
             if work.layout == Layout::Nhwc { shape.c.next_power_of_two().min(NHWC_CHANNELS) } else { 1 };

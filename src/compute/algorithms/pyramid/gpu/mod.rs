@@ -10,7 +10,7 @@ mod storage;
 pub use choice::{ROWS, THREADS};
 use schedule::{Output, Schedule, Work};
 
-use super::{BandTargets, Direction, FilterSet, Planner, Pyramid};
+use super::{BandTargets, Direction, FilterSet, Planner, Pyramid, Steps};
 use crate::compute::algorithms::Unsupported;
 use crate::compute::device::{Gpu, WARP};
 use crate::compute::plan::{Action, BufferId, Kernel, Launch, OptionSpec, PlanBuilder, constants};
@@ -22,8 +22,8 @@ const DEEP: OptionSpec = OptionSpec::new(
     "auto apart together",
 );
 /// The tuning options of an algorithm whose pyramids have at most one level.
-pub const TILE_TUNING: &[OptionSpec] = &[choice::ROWS, choice::THREADS];
-pub const TUNING: &[OptionSpec] = &[choice::ROWS, choice::THREADS, DEEP];
+pub const TILE_TUNING: &[OptionSpec] = &[ROWS, THREADS];
+pub const TUNING: &[OptionSpec] = &[ROWS, THREADS, DEEP];
 
 const SHALLOW_LEVELS: usize = 2;
 
@@ -52,7 +52,7 @@ impl Planner<'_, '_> {
         target: BufferId,
     ) -> Result<(), Unsupported> {
         let work = self.work(direction, source, Output::Planes);
-        let is_pinned = TUNING.iter().any(|spec| self.plan.options.get(spec) != "auto");
+        let is_pinned = TUNING.iter().any(|spec| self.plan.options.is_set(spec));
         if !is_pinned && small::suits(self.pyramid, gpu) {
             TUNING.iter().for_each(|spec| self.plan.record_choice(spec, OptionSpec::AUTO));
             self.launch_small(&work, direction, [source, target]);
@@ -70,7 +70,7 @@ impl Planner<'_, '_> {
             let [low, result] = self.deep_buffers(["LL2", "deep levels"]);
             self.shrink(direction, source, low);
             let name = format!("{}, deep levels", self.name);
-            deep_pyramid.planner(self.plan, &name).filter(direction, low, result)?;
+            deep_pyramid.filter(self.plan, &name, direction, [low, result])?;
             deep = Some(result);
         }
         self.launch_filter(&schedule, direction, FilterBuffers { source, target, low: None, deep });
@@ -111,7 +111,7 @@ impl Planner<'_, '_> {
 
         let Some((pyramid, lows)) = deep else { return Ok(()) };
         let name = format!("{}, deep levels", self.name);
-        pyramid.planner(self.plan, &name).filter_gradients(lows, &gradients.below(SHALLOW_LEVELS))
+        pyramid.filter_gradients(self.plan, &name, lows, &gradients.below(SHALLOW_LEVELS))
     }
 
     fn work(&self, direction: Direction, source: BufferId, output: Output) -> Work {
@@ -139,8 +139,8 @@ impl Planner<'_, '_> {
         };
         let schedule = schedule
             .ok_or_else(|| Unsupported(format!("k={k} needs more shared memory than this GPU has")))?;
-        self.plan.record_choice(&choice::ROWS, schedule.block.tile_rows.tall);
-        self.plan.record_choice(&choice::THREADS, schedule.block.threads(&schedule.work));
+        self.plan.record_choice(&ROWS, schedule.block.tile_rows.tall);
+        self.plan.record_choice(&THREADS, schedule.block.threads(&schedule.work));
         if levels > SHALLOW_LEVELS {
             self.plan.record_choice(&DEEP, if schedule.work.levels < levels { "apart" } else { "together" });
         }
