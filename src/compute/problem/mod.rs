@@ -112,6 +112,8 @@ impl Pass {
 }
 
 impl Operator {
+    pub const NAMES: [&'static str; 4] = ["conv", "convt", "wtconv", "dwt"];
+
     /// The first word of the problem's text.
     pub fn name(&self) -> &'static str {
         match self {

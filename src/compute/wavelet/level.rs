@@ -25,7 +25,7 @@ impl Level {
             plane: dwt.shape(image, number - 1),
             band: dwt.shape(image, number),
             before: if dwt.mode == Mode::Periodization { taps / 2 - 1 } else { taps - 2 },
-            filters: [pair.low, pair.high].map(|filter| filter.into_iter().map(|tap| tap as f32).collect()),
+            filters: pair.in_f32(),
         }
     }
 

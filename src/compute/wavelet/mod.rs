@@ -39,6 +39,11 @@ impl FilterBank {
 }
 
 impl FilterPair {
+    /// The low-pass and the high-pass filter, as the kernels take them.
+    pub fn in_f32(&self) -> [Vec<f32>; 2] {
+        [&self.low, &self.high].map(|filter| filter.iter().map(|&tap| tap as f32).collect())
+    }
+
     /// The scaling function and the wavelet function, sampled `2^refinements` times for each tap. This is the
     /// cascade algorithm: it synthesises a single coefficient through that many levels.
     pub fn functions(&self, refinements: usize) -> [Vec<f64>; 2] {

@@ -60,13 +60,14 @@ fn of_filter(conv: Conv) -> Constants {
 
 fn of_wavelet(wavelet: Wavelet, levels: usize) -> Constants {
     let FilterBank { analysis, synthesis } = FilterBank::of(wavelet);
-    let single = |taps: &[f64]| Vec::from_iter(taps.iter().map(|&tap| tap as f32));
+    let ([analysis_low, analysis_high], [synthesis_low, synthesis_high]) =
+        (analysis.in_f32(), synthesis.in_f32());
     constants!(
         LEVELS = levels,
         WAVELET_TAPS = wavelet.taps(),
-        ANALYSIS_LOW = single(&analysis.low),
-        ANALYSIS_HIGH = single(&analysis.high),
-        SYNTHESIS_LOW = single(&synthesis.low),
-        SYNTHESIS_HIGH = single(&synthesis.high),
+        ANALYSIS_LOW = analysis_low,
+        ANALYSIS_HIGH = analysis_high,
+        SYNTHESIS_LOW = synthesis_low,
+        SYNTHESIS_HIGH = synthesis_high,
     )
 }

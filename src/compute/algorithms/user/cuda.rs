@@ -8,9 +8,8 @@ use super::pragmas::{LaunchPragma, Pragmas};
 use crate::compute::algorithms::{Algorithm, Unsupported};
 use crate::compute::device::Gpu;
 use crate::compute::plan::{
-    Action, Argument, BufferId, Constant, Kernel, Launch, OptionSpec, PlanBuilder, Role,
+    Action, Argument, BufferId, Constant, Kernel, Launch, OptionSpec, PlanBuilder, Role, Step, Unit,
 };
-use crate::compute::plan::{Step, Unit};
 use crate::compute::problem::{FilterNames, MAX_LEVELS, gradient_of, names};
 use crate::compute::tensor::DType;
 use crate::units;
@@ -28,9 +27,8 @@ pub fn algorithm(name: &str, text: &Arc<str>) -> Result<Algorithm, String> {
         help: "A constant of the file".into(),
         values: Vec::from_iter(values.iter().map(i64::to_string)).join(" ").into(),
     }));
-    let (operators, file) =
-        (pragmas.operators.clone(), File { name: name.into(), text: text.clone(), pragmas, tuning });
-    let tuning = file.tuning.clone();
+    let operators = pragmas.operators.clone();
+    let file = File { name: name.into(), text: text.clone(), pragmas, tuning: tuning.clone() };
     Ok(Algorithm::new(name, "Your own CUDA", &operators, move |plan| file.build(plan)).with_tuning(&tuning))
 }
 

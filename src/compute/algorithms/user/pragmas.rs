@@ -7,7 +7,6 @@ use crate::compute::problem::{self, Operator, Problem};
 use crate::suggest;
 
 const KINDS: [&str; 5] = ["takes", "requires", "tune", "workspace", "launch"];
-const OPERATORS: [&str; 4] = ["conv", "convt", "wtconv", "dwt"];
 /// What a file takes unless it says otherwise.
 const USUAL: [(&str, &[&str]); 3] =
     [("dtype", &["f32", "tf32"]), ("layout", &["nchw"]), ("pass", &["forward"])];
@@ -110,8 +109,9 @@ impl Pragmas {
     fn take(&mut self, word: &str) -> Result<(), String> {
         let Some((key, values)) = word.split_once('=') else {
             return word.split(',').try_for_each(|word| {
-                let known = OPERATORS.into_iter().find(|operator| *operator == word);
-                let unknown = || format!("unknown operator '{word}': {}", suggest::choices(word, &OPERATORS));
+                let known = Operator::NAMES.into_iter().find(|operator| *operator == word);
+                let unknown =
+                    || format!("unknown operator '{word}': {}", suggest::choices(word, &Operator::NAMES));
                 known.map(|operator| self.operators.push(operator)).ok_or_else(unknown)
             });
         };

@@ -9,7 +9,7 @@ use crate::compute::tensor::DType;
 
 pub fn algorithm(name: &str, text: &Arc<str>) -> Algorithm {
     let (file, text) = (name.to_owned(), text.clone());
-    Algorithm::new(name, "Your own Python", &["conv", "convt", "wtconv", "dwt"], move |plan| {
+    Algorithm::new(name, "Your own Python", &Operator::NAMES, move |plan| {
         call(plan, &file, text.clone());
         Ok(())
     })

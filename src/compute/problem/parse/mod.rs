@@ -10,7 +10,6 @@ use crate::compute::tensor::{DType, Layout, Pair, Shape};
 use crate::suggest;
 
 const EXAMPLE: &str = "wtconv 64x96x56x56 k=5 levels=5";
-const OPERATORS: [&str; 4] = ["conv", "convt", "wtconv", "dwt"];
 const COMMON_KEYS: [&str; 3] = ["dtype", "layout", "pass"];
 
 impl FromStr for Problem {
@@ -49,7 +48,7 @@ pub fn clean(text: &str) -> String {
 
 /// Whether the text begins as a typed problem does.
 pub fn has_operator(text: &str) -> bool {
-    tidy(text).split_whitespace().next().is_some_and(|word| OPERATORS.contains(&word))
+    tidy(text).split_whitespace().next().is_some_and(|word| Operator::NAMES.contains(&word))
 }
 
 fn typed(text: &str) -> Result<Problem, ProblemError> {
@@ -64,7 +63,7 @@ pub fn unvalidated(text: &str) -> Result<Problem, ProblemError> {
     let Some(operator) = words.next().or(text.split_whitespace().next()) else {
         return Err(ProblemError(format!("the problem is empty; write one such as '{EXAMPLE}'")));
     };
-    let operator = choose("operator", operator, OPERATORS, |name| name).map_err(|error| {
+    let operator = choose("operator", operator, Operator::NAMES, |name| name).map_err(|error| {
         ProblemError(format!(
             "{error}. The forms that are read are a problem such as '{EXAMPLE}', a PyTorch layer with its \
              input's shape such as 'nn.Conv2d(3, 64, 7) 1x3x224x224', and an MIOpenDriver command"

@@ -2,19 +2,9 @@
 
 use crate::compute::algorithms::planewise::add_multiple;
 use crate::compute::tensor::Shape;
-use crate::compute::wavelet::FilterPair;
 
-pub struct Filters {
-    pub low: Vec<f32>,
-    pub high: Vec<f32>,
-}
-
-impl From<&FilterPair> for Filters {
-    fn from(pair: &FilterPair) -> Self {
-        let narrow = |taps: &[f64]| taps.iter().map(|&tap| tap as f32).collect();
-        Self { low: narrow(&pair.low), high: narrow(&pair.high) }
-    }
-}
+/// The low-pass and the high-pass filter.
+pub struct Filters(pub [Vec<f32>; 2]);
 
 impl Filters {
     /// Fills as many bands as `bands` holds.
@@ -22,10 +12,10 @@ impl Filters {
         if is_whole_haar(self, shape) {
             return analyse_haar(shape, plane, bands);
         }
-        let (band, pad) = (shape.at_level(1), self.low.len() / 2 - 1);
+        let (band, pad) = (shape.at_level(1), self.0[0].len() / 2 - 1);
         let mut line = vec![0.0; 2 * (band.w + pad)];
         for y in 0..band.h {
-            for (vertical, down) in [&self.low, &self.high].into_iter().enumerate() {
+            for (vertical, down) in self.0.iter().enumerate() {
                 line.fill(0.0);
                 for (row, &tap) in (2 * y..).zip(down) {
                     if let Some(row) = row.checked_sub(pad).filter(|&row| row < shape.h) {
@@ -33,7 +23,7 @@ impl Filters {
                     }
                 }
                 let targets = bands.chunks_mut(band.pixels()).skip(vertical).step_by(2);
-                for (target, across) in targets.zip([&self.low, &self.high]) {
+                for (target, across) in targets.zip(&self.0) {
                     let target = &mut target[y * band.w..][..band.w];
                     target.fill(0.0);
                     for (shift, [even, odd]) in across.as_chunks().0.iter().enumerate() {
@@ -49,14 +39,14 @@ impl Filters {
         if is_whole_haar(self, shape) {
             return synthesise_haar(shape, bands, plane);
         }
-        let (band, pad) = (shape.at_level(1), self.low.len() / 2 - 1);
+        let (band, pad) = (shape.at_level(1), self.0[0].len() / 2 - 1);
         let mut line = vec![0.0; 2 * (band.w + pad)];
         plane.fill(0.0);
         for y in 0..band.h {
-            for (vertical, down) in [&self.low, &self.high].into_iter().enumerate() {
+            for (vertical, down) in self.0.iter().enumerate() {
                 line.fill(0.0);
                 let sources = bands.chunks(band.pixels()).skip(vertical).step_by(2);
-                for (source, across) in sources.zip([&self.low, &self.high]) {
+                for (source, across) in sources.zip(&self.0) {
                     for (shift, [even, odd]) in across.as_chunks().0.iter().enumerate() {
                         let pairs = &mut line.as_chunks_mut().0[shift..];
                         for ([a, b], value) in pairs.iter_mut().zip(&source[y * band.w..][..band.w]) {
@@ -99,7 +89,7 @@ pub fn synthesise_all(shape: Shape, filtered: &[&[f32]], plane: &mut [f32]) {
 
 /// Haar's blocks do not overlap, so with even sides each is read or written once, in place.
 fn is_whole_haar(filters: &Filters, shape: Shape) -> bool {
-    filters.low.len() == 2 && shape.h.is_multiple_of(2) && shape.w.is_multiple_of(2)
+    filters.0[0].len() == 2 && shape.h.is_multiple_of(2) && shape.w.is_multiple_of(2)
 }
 
 fn analyse_haar(shape: Shape, plane: &[f32], bands: &mut [f32]) {

@@ -13,7 +13,7 @@ impl Planner<'_, '_> {
     pub(super) fn analyse(&mut self, level: usize, planes: Planes, target: BufferId) {
         let (shape, (source, spacing)) = (self.shape(level - 1), planes.placement());
         let bands = self.plan.buffer(target).elements / self.shape(level).elements();
-        let filters = host::Filters::from(&self.filters().0);
+        let filters = host::Filters(self.filters().0.in_f32());
         let constants = [constants!(SPACING = spacing, BANDS = bands), taps(&self.filters().0)].concat();
         let launch = self.bands_launch("analyse", shape, constants);
         let host = planewise::action(bands * self.shape(level).pixels(), move |reader, plane, target| {
@@ -35,7 +35,7 @@ impl Planner<'_, '_> {
     pub(super) fn synthesise(&mut self, level: usize, bands: BufferId) -> BufferId {
         let shape = self.shape(level - 1);
         let target = self.buffer(&format!("synthesised level {level}"), shape);
-        let filters = host::Filters::from(&self.filters().1);
+        let filters = host::Filters(self.filters().1.in_f32());
         let launch = self.bands_launch("synthesise", shape, taps(&self.filters().1));
         let host = planewise::action(shape.pixels(), move |reader, plane, target| {
             let [bands] = reader.each([(plane, 4 * shape.at_level(1).pixels())]);
@@ -83,6 +83,6 @@ impl Planner<'_, '_> {
 }
 
 fn taps(pair: &FilterPair) -> Constants {
-    let host::Filters { low, high } = pair.into();
+    let [low, high] = pair.in_f32();
     constants!(TAPS = low.len(), LOW = low, HIGH = high)
 }
