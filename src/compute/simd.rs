@@ -11,7 +11,7 @@ pub trait Vectors: Copy {
     const LANES: usize;
 
     fn splat(self, value: f32) -> Self::Vector;
-    /// Of the first values.
+    /// Loads the first `LANES` values.
     fn load(self, values: &[f32]) -> Self::Vector;
     fn store(self, vector: Self::Vector, values: &mut [f32]);
     /// `a × b + c`.

@@ -25,10 +25,10 @@ pub struct LaunchCost {
     /// The cycles for which one block keeps its SM's units at work, and those that it would take alone.
     pub busy_cycles: f64,
     pub latency_cycles: f64,
-    /// Those before its first useful instruction, or after its last.
+    /// The cycles before a block's first useful instruction, or after its last.
     pub start_cycles: f64,
     pub dram_bytes: f64,
-    /// Those of a weight gradient, which are written and then read by a further launch.
+    /// The floats of a weight gradient's partial sums, which are written and then read by a further launch.
     pub partial_sums: usize,
 }
 
@@ -41,7 +41,7 @@ impl LaunchCost {
         let gaps = 1.0 + 2.0 / (queued.min(self.resident_blocks) * self.block_warps) as f64;
         let limits =
             [queued as f64 * self.busy_cycles * gaps, moving(self.dram_bytes), waves * self.latency_cycles];
-        // The limits overlap only in part, so they add up as the sides of a box do to its diagonal.
+        // The limits overlap only in part, so they add in quadrature.
         let overlapped = limits.iter().map(|cycles| cycles * cycles).sum::<f64>().sqrt();
         // The first waves start in step, so that nothing hides their start.
         let starting = waves.min(3.0) * self.start_cycles;

@@ -8,7 +8,7 @@ use crate::compute::problem::Problem;
 /// All that a search's winner depends on.
 pub struct TuningKey<'a> {
     pub device: &'a Device,
-    /// Of every CUDA source, since the winner may launch other kernels than the defaults do.
+    /// It covers every CUDA source, since the winner may launch other kernels than the defaults do.
     pub sources_hash: Option<String>,
     pub problem: &'a Problem,
     /// The algorithm, with the options that the user fixed.

@@ -99,7 +99,7 @@ impl<'a> PlanBuilder<'a> {
         self.plan.error_growth = self.plan.error_growth.max(factor);
     }
 
-    pub fn distrust(&mut self) {
+    pub fn mark_untrusted(&mut self) {
         self.plan.is_untrusted = true;
     }
 

@@ -30,7 +30,7 @@ use crate::compute::tensor::{DType, Layout};
 pub struct Plan {
     pub buffers: Vec<Buffer>,
     pub steps: Vec<Step>,
-    /// That of its activations and filters.
+    /// How its activations and filters lie in memory.
     pub layout: Layout,
     /// Its tolerance as a multiple of direct convolution's, for an algorithm that magnifies rounding errors.
     pub error_growth: f64,

@@ -8,7 +8,7 @@ const SMALL_SIDE: usize = 12;
 /// A larger plane is cut down until the output has this many.
 const OUTPUTS: usize = 4;
 const MOST_SIDE: usize = 24;
-/// Of a dilated filter, a wavelet, a stride and the padding.
+/// The most pixels that a dilated filter, a wavelet, a stride or the padding may span.
 const MOST_SPAN: usize = 13;
 
 impl Problem {

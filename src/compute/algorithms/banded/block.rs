@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::planes::{Planes, Room, VECTOR_BYTES, odd_multiple};
+use super::planes::{Planes, SharedMemory, VECTOR_BYTES, odd_multiple};
 use crate::compute::algorithms::grouped::most_splits;
 use crate::compute::algorithms::occupancy::{LaunchCost, resident_blocks};
 use crate::compute::device::{Gpu, SCHEDULERS, WARP};
@@ -12,7 +12,7 @@ use crate::compute::tensor::{DType, Layout, Pair, Shape, balanced_tile};
 
 /// No more pixels of one channel are worth having on chip.
 const MOST_PIXELS: usize = 1 << 14;
-/// Each is a whole number of strips on two levels.
+/// Multiples of 16, so that a region and its first wavelet level are both whole strips of 8 columns.
 const REGION_SIDES: [usize; 6] = [16, 32, 48, 64, 96, 128];
 const SECTOR_BYTES: usize = 32;
 const LINE_BYTES: usize = 128;
@@ -22,7 +22,7 @@ pub const MATRIX_BYTES: usize = 4 * 165;
 /// The tensors that a launch reads and writes.
 #[derive(Clone, Copy, Debug)]
 pub struct Activations {
-    /// That of the results, or of their gradient, before any stride.
+    /// The shape of the results, or of their gradient, before any stride.
     pub shape: Shape,
     pub dtype: DType,
     pub layout: Layout,
@@ -44,11 +44,15 @@ impl Activations {
 
     /// Empty shared memory for each number of slots that is worth trying. A weight gradient spills registers if
     /// it has to divide by an odd one.
-    pub fn rooms(&self, region: Pair, is_weight_gradient: bool) -> impl Iterator<Item = Room> + use<> {
+    pub fn slot_choices(
+        &self,
+        region: Pair,
+        is_weight_gradient: bool,
+    ) -> impl Iterator<Item = SharedMemory> + use<> {
         let (dtype, most) = (self.dtype, self.all_regions(region).min(MOST_PIXELS / region.area()));
         let is_usable =
             move |&slots: &usize| slots <= most && !(is_weight_gradient && slots > 3 && slots % 2 == 1);
-        (1..=16).chain([32]).filter(is_usable).map(move |slots| Room::new(dtype, slots))
+        (1..=16).chain([32]).filter(is_usable).map(move |slots| SharedMemory::new(dtype, slots))
     }
 
     fn regions_of_a_plane(&self, region: Pair) -> Pair {
@@ -70,15 +74,15 @@ impl Activations {
 pub struct Warp {
     pub inputs: Planes,
     pub outputs: Planes,
-    pub room: Room,
+    pub shared: SharedMemory,
     pub floats_at: usize,
     pub mmas: usize,
-    /// Those of the arithmetic, the MMAs included, but not of the copies to and from global memory.
+    /// The instructions of the arithmetic, MMAs included. Copies to and from global memory are left out.
     pub instructions: usize,
     pub registers: usize,
     /// In a weight gradient, the floats that each split writes. A block then fills its slots several times.
     pub sums: Option<usize>,
-    /// The kernel's further constants.
+    /// The constants that only this kernel has.
     pub constants: Constants,
 }
 
@@ -116,10 +120,11 @@ impl Schedule {
             resident_blocks(self.gpu, self.channels * WARP, self.warp.registers, self.shared_bytes());
         let fillings = self.fillings();
         // The kernels count regions and blocks in 31 bits.
-        if self.blocks_per_sm == 0 || fillings * self.warp.room.slots.max(self.channel_blocks()) >= 1 << 31 {
+        if self.blocks_per_sm == 0 || fillings * self.warp.shared.slots.max(self.channel_blocks()) >= 1 << 31
+        {
             return Vec::new();
         }
-        // Of the counts that give each block the same fillings, the least.
+        // The fewest splits that give no block more fillings than `wanted` splits would.
         let even = |wanted: usize| balanced_tile(fillings, wanted.max(1));
         let mut counts = match self.warp.sums {
             Some(sums) => {
@@ -138,7 +143,7 @@ impl Schedule {
     fn cost(&self) -> LaunchCost {
         let (Activations { shape, dtype, layout }, warp) = (self.activations, &self.warp);
         let ([input, output], bytes) = ([warp.inputs.levels[0], warp.outputs.levels[0]], dtype.bytes());
-        let values = |size: Pair| (size.area() * warp.room.slots) as f64;
+        let values = |size: Pair| (size.area() * warp.shared.slots) as f64;
         let (read, own) = (values(input.stored.zip(input.size, usize::min)), values(output.region));
         // A warp's instructions for each value that it copies, and the bytes of one request to L2.
         let (copying, request) = match layout {
@@ -183,8 +188,9 @@ impl Schedule {
         self.warp.outputs.levels[0].region
     }
 
+    /// How often the slots must be filled to cover one channel. The splits share these out.
     fn fillings(&self) -> usize {
-        self.activations.all_regions(self.region()).div_ceil(self.warp.room.slots)
+        self.activations.all_regions(self.region()).div_ceil(self.warp.shared.slots)
     }
 
     fn channel_blocks(&self) -> usize {
@@ -205,8 +211,8 @@ impl Schedule {
     fn channel_bytes(&self) -> usize {
         match self.is_transposed() {
             // A warp's squares take this much of each channel, and those of two channels then fill the banks.
-            true => odd_multiple(self.warp.room.bytes, 512 / self.channels),
-            false => odd_multiple(self.warp.room.bytes, VECTOR_BYTES),
+            true => odd_multiple(self.warp.shared.bytes, 512 / self.channels),
+            false => odd_multiple(self.warp.shared.bytes, VECTOR_BYTES),
         }
     }
 
@@ -214,7 +220,7 @@ impl Schedule {
         self.channels * self.channel_bytes() + (self.channels - 1) / 8 * 64
     }
 
-    /// Those of its MMAs, the zeros beside the band included.
+    /// The FLOPs of its MMAs, the zeros beside the band included.
     pub fn flops(&self) -> u64 {
         let of_mma = 2 * 16 * 8 * 32 / self.activations.dtype.bytes();
         (self.fillings() * self.activations.shape.c) as u64 * (self.warp.mmas * of_mma) as u64
@@ -235,7 +241,7 @@ impl Schedule {
             IMAGES = shape.n,
             CHANNELS = shape.c,
             BLOCK_CHANNELS = self.channels,
-            SLOTS = warp.room.slots,
+            SLOTS = warp.shared.slots,
             REGIONS_Y = regions.y,
             REGIONS_X = regions.x,
             CHANNEL_BYTES = self.channel_bytes(),
@@ -254,7 +260,7 @@ impl Schedule {
     }
 }
 
-/// The turns of `RowProducts::accumulate` over a gradient's regions. Each has four MMAs for each matrix.
+/// The iterations of `RowProducts::accumulate` over a gradient's regions. Each has four MMAs for each matrix.
 pub fn row_product_turns(region: Pair, slots: usize, dtype: DType) -> usize {
     (region.y.div_ceil(8) * slots * region.x.div_ceil(dtype.vector_width(0))).div_ceil(8)
 }

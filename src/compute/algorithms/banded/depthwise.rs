@@ -1,17 +1,18 @@
 //! A depthwise layer's passes as launches of `cuda/banded/filter.cu` and `correlate.cu`.
 
 use super::block::{Activations, MATRIX_BYTES, Schedule, Warp, row_product_turns};
-use super::planes::{Plane, Planes, Room, Strips};
+use super::planes::{Plane, Planes, SharedMemory, Strips};
 use crate::compute::algorithms::grouped::{Candidate, Geometry};
 use crate::compute::device::Gpu;
 use crate::compute::plan::{Constant, Constants, Unit, constants};
 use crate::compute::tensor::{Pair, Shape, balanced_tile};
 
-/// What fits in a warp's registers: pairs of output rows with the A fragments beside them, or a weight
-/// gradient's matrices.
+/// A warp's registers hold the accumulators of so many pairs of output rows, and so many A fragments beside them.
 const MOST_PAIRS: usize = 14;
 const MOST_BAND_ROWS: usize = 10;
+/// In a weight gradient they hold so many accumulator tiles, one for each column of the filter.
 const MOST_SHIFTS: usize = 16;
+/// The filter rows that one such tile gives, as `cuda/banded/row_products.cuh` draws it.
 const DIAGONALS: usize = 9;
 
 /// `None` if the layer has a stride or a dilation, or if its filter's margins do not fit on chip.
@@ -25,12 +26,12 @@ pub fn candidate(geometry: &Geometry, unit: Unit, gpu: Gpu) -> Option<Candidate>
     let regions =
         layer.activations.regions().into_iter().filter(|_| geometry.axes.iter().all(|axis| axis.is_plain()));
     let warps = regions.flat_map(|region| {
-        layer.activations.rooms(region, geometry.is_weight_gradient).map(move |room| {
-            match geometry.is_weight_gradient {
-                true => layer.correlating(region, room),
-                false if layer.is_one_band() => layer.filtering_at_once(region, room),
-                false => layer.filtering_in_parts(region, room),
-            }
+        layer.activations.slot_choices(region, geometry.is_weight_gradient).map(move |shared| match geometry
+            .is_weight_gradient
+        {
+            true => layer.correlating(region, shared),
+            false if layer.is_one_band() => layer.filtering_at_once(region, shared),
+            false => layer.filtering_in_parts(region, shared),
         })
     });
     let schedule = Schedule::best(layer.activations, warps, gpu)?;
@@ -54,14 +55,14 @@ struct Layer<'a> {
 
 impl Layer<'_> {
     /// A side that is whole has the whole source. One that is cut has what the filter reaches from a region.
-    fn place_source(&self, region: Pair, room: &mut Room, spare: usize) -> Plane {
+    fn place_source(&self, region: Pair, shared: &mut SharedMemory, spare: usize) -> Plane {
         let (geometry, activations) = (self.geometry, &self.activations);
         let before = geometry.each(|axis| axis.pad.max(0) as usize);
         let after = geometry.each(|axis| (axis.taps as i64 - 1 - axis.pad).max(0) as usize);
         let source = geometry.each(|axis| axis.source);
         let held =
             activations.where_cut(region, region).zip(source, |cut, whole| if cut > 0 { cut } else { whole });
-        room.plane(source, held, [before, after].map(|margin| activations.where_cut(region, margin)), spare)
+        shared.plane(source, held, [before, after].map(|margin| activations.where_cut(region, margin)), spare)
     }
 
     fn filter_constants(&self) -> Constants {
@@ -85,21 +86,21 @@ impl Layer<'_> {
         self.geometry.axes[0].taps < MOST_BAND_ROWS && self.bands_across() == 1
     }
 
-    fn filtering_at_once(&self, region: Pair, mut room: Room) -> Warp {
-        let (down, shift) = (self.geometry.axes[0], Strips::shift(region, room.slots));
-        let (input, size) = (self.place_source(region, &mut room, shift), self.activations.shape.plane());
+    fn filtering_at_once(&self, region: Pair, mut shared: SharedMemory) -> Warp {
+        let (down, shift) = (self.geometry.axes[0], Strips::shift(region, shared.slots));
+        let (input, size) = (self.place_source(region, &mut shared, shift), self.activations.shape.plane());
         let output = match region.y <= input.stored.y && region.x <= input.stored.x {
             true => input.overwritten(size, region, shift),
-            false => room.plane(size, region, [Pair::both(0); 2], 0),
+            false => shared.plane(size, region, [Pair::both(0); 2], 0),
         };
         let band_rows = down.taps + 1;
-        let strips = Strips::new(&input, region, room.slots, band_rows, down.pad);
+        let strips = Strips::new(&input, region, shared.slots, band_rows, down.pad);
         let further =
             constants!(IS_ADJOINT = self.geometry.is_adjoint, PAIRS = strips.pairs, BAND_ROWS = band_rows);
         Warp {
             inputs: Planes::single(input),
             outputs: Planes::single(output),
-            room,
+            shared,
             floats_at: 0,
             mmas: strips.mmas,
             instructions: strips.instructions,
@@ -109,19 +110,19 @@ impl Layer<'_> {
         }
     }
 
-    fn filtering_in_parts(&self, region: Pair, mut room: Room) -> Warp {
+    fn filtering_in_parts(&self, region: Pair, mut shared: SharedMemory) -> Warp {
         let down = self.geometry.axes[0];
-        let input = self.place_source(region, &mut room, 0);
+        let input = self.place_source(region, &mut shared, 0);
         let size = self.activations.shape.plane();
         let in_place = input.overwritten(size, region, 0);
         let (pairs, band_rows) =
             (balanced_tile(region.y.div_ceil(2), MOST_PAIRS), balanced_tile(down.taps + 1, MOST_BAND_ROWS));
-        let (passes, turns) = ((room.slots * in_place.strips()).div_ceil(8), region.y.div_ceil(2 * pairs));
+        let (passes, turns) = ((shared.slots * in_place.strips()).div_ceil(8), region.y.div_ceil(2 * pairs));
         // A slot's results can take its inputs' place if they are all in the accumulators at once.
         let is_slot_at_once = turns == 1 && (passes == 1 || 8_usize.is_multiple_of(in_place.strips()));
         let output = match is_slot_at_once && region.y <= input.stored.y && region.x <= input.stored.x {
             true => in_place,
-            false => room.plane(size, region, [Pair::both(0); 2], 0),
+            false => shared.plane(size, region, [Pair::both(0); 2], 0),
         };
         let bands = passes * turns * (down.taps + 1).div_ceil(band_rows) * self.bands_across();
         let mmas = bands * pairs * band_rows;
@@ -129,7 +130,7 @@ impl Layer<'_> {
         Warp {
             inputs: Planes::single(input),
             outputs: Planes::single(output),
-            room,
+            shared,
             floats_at: 0,
             mmas,
             instructions: mmas
@@ -141,29 +142,29 @@ impl Layer<'_> {
         }
     }
 
-    fn correlating(&self, region: Pair, mut room: Room) -> Warp {
+    fn correlating(&self, region: Pair, mut shared: SharedMemory) -> Warp {
         let (geometry, [down, across]) = (self.geometry, self.geometry.axes);
-        let input = self.place_source(region, &mut room, 0);
-        let grad = room.plane(self.activations.shape.plane(), region, [Pair::both(0); 2], 0);
+        let input = self.place_source(region, &mut shared, 0);
+        let grad = shared.plane(self.activations.shape.plane(), region, [Pair::both(0); 2], 0);
         let vector = geometry.dtype.vector_width(0);
         let shifts = match across.taps <= MOST_SHIFTS {
             true => across.taps,
             false => balanced_tile(across.taps, MOST_SHIFTS).next_multiple_of(vector),
         };
         let matrices = shifts + usize::from(geometry.has_bias);
-        let floats_at = room.take(4 * (geometry.taps().area() + 1));
+        let floats_at = shared.allocate(4 * (geometry.taps().area() + 1));
         let further = constants!(
-            SCRATCH_AT = room.take(matrices * MATRIX_BYTES),
+            SCRATCH_AT = shared.allocate(matrices * MATRIX_BYTES),
             SHIFTS = shifts,
             HAS_BIAS = geometry.has_bias
         );
         let tap_blocks = down.taps.div_ceil(DIAGONALS) * across.taps.div_ceil(shifts);
         let (turns, vectors) =
-            (row_product_turns(region, room.slots, geometry.dtype), 2 + shifts.div_ceil(vector));
+            (row_product_turns(region, shared.slots, geometry.dtype), 2 + shifts.div_ceil(vector));
         Warp {
             inputs: Planes::single(input),
             outputs: Planes::single(grad),
-            room,
+            shared,
             floats_at,
             mmas: tap_blocks * turns * 4 * matrices,
             instructions: tap_blocks * (turns * (60 + 8 * matrices + 32 * vectors) + 16 * matrices + 60),

@@ -104,15 +104,16 @@ impl Planes {
     }
 }
 
-/// A warp's shared memory, handed out from its start.
+/// A bump allocator of one warp's shared memory. A slot holds one image's plane of the warp's channel, or one
+/// region of a plane that is too large.
 #[derive(Clone, Copy, Debug)]
-pub struct Room {
+pub struct SharedMemory {
     pub slots: usize,
     pub bytes: usize,
     value_bytes: usize,
 }
 
-impl Room {
+impl SharedMemory {
     pub fn new(dtype: DType, slots: usize) -> Self {
         Self { slots, bytes: 0, value_bytes: dtype.bytes() }
     }
@@ -125,7 +126,7 @@ impl Room {
             x: (before.x + region.x + after.x).next_multiple_of(STRIP),
         };
         let pitch_bytes = odd_multiple((spare + self.slots * stored.x) * self.value_bytes, VECTOR_BYTES);
-        let origin = self.take(stored.y * pitch_bytes) / self.value_bytes + spare;
+        let origin = self.allocate(stored.y * pitch_bytes) / self.value_bytes + spare;
         Plane {
             size,
             region,
@@ -137,8 +138,8 @@ impl Room {
         }
     }
 
-    /// Returns where they begin.
-    pub fn take(&mut self, bytes: usize) -> usize {
+    /// Returns their offset.
+    pub fn allocate(&mut self, bytes: usize) -> usize {
         let start = self.bytes;
         self.bytes += bytes.next_multiple_of(SQUARES_BYTES);
         start

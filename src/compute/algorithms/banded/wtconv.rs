@@ -2,7 +2,7 @@
 //! chip are cut into regions, which have room for two levels. The deeper ones are then a pyramid of their own.
 
 use super::block::{Activations, MATRIX_BYTES, Schedule, Warp, row_product_turns};
-use super::planes::{Plane, Planes, Room, Strips};
+use super::planes::{Plane, Planes, SharedMemory, Strips};
 use crate::compute::algorithms::pyramid::{Direction, FilterSet, Pyramid, Steps};
 use crate::compute::algorithms::{Cores, Unsupported};
 use crate::compute::device::{Gpu, WARP};
@@ -20,7 +20,7 @@ const MOST_LEVELS_IN_A_REGION: usize = 2;
 const REACH: usize = 4;
 /// Beside the results, the merged taps and each level's means and results are rounded to the type.
 const ERROR_GROWTH: f64 = 1.6;
-/// What a further launch costs.
+/// The overhead of one more launch.
 const LAUNCH_CYCLES: f64 = 5000.0;
 
 /// A pyramid's steps on tensor cores.
@@ -49,7 +49,7 @@ impl<'a> Banded<'a> {
     fn choose(
         &self,
         is_weight_gradient: bool,
-        warp: impl Fn(Pair, usize, Room) -> Warp,
+        warp: impl Fn(Pair, usize, SharedMemory) -> Warp,
     ) -> Result<(Schedule, usize), Unsupported> {
         let (activations, all) = (self.activations, self.pyramid.filters.levels.len());
         let with_levels = |levels: usize| {
@@ -57,7 +57,9 @@ impl<'a> Banded<'a> {
                 |region: &Pair| levels <= MOST_LEVELS_IN_A_REGION || *region == activations.shape.plane();
             let warps = activations.regions().into_iter().filter(is_usable).flat_map(|region| {
                 let warp = &warp;
-                activations.rooms(region, is_weight_gradient).map(move |room| warp(region, levels, room))
+                activations
+                    .slot_choices(region, is_weight_gradient)
+                    .map(move |shared| warp(region, levels, shared))
             });
             Some((Schedule::best(activations, warps, self.gpu)?, levels))
         };
@@ -74,10 +76,22 @@ impl<'a> Banded<'a> {
     }
 
     /// Places a level of a pyramid whose first `filtered` levels need margins.
-    fn place(&self, room: &mut Room, region: Pair, level: usize, filtered: usize, spare: usize) -> Plane {
+    fn place(
+        &self,
+        shared: &mut SharedMemory,
+        region: Pair,
+        level: usize,
+        filtered: usize,
+        spare: usize,
+    ) -> Plane {
         let reach = if level < filtered { REACH << (filtered - 1 - level) } else { 0 };
         let margin = self.activations.where_cut(region, Pair::both(reach));
-        room.plane(self.activations.shape.plane().at_level(level), region.at_level(level), [margin; 2], spare)
+        shared.plane(
+            self.activations.shape.plane().at_level(level),
+            region.at_level(level),
+            [margin; 2],
+            spare,
+        )
     }
 
     fn has_deep(&self, levels: usize) -> bool {
@@ -95,30 +109,30 @@ impl<'a> Banded<'a> {
         )
     }
 
-    fn filtering(&self, direction: Direction, region: Pair, levels: usize, mut room: Room) -> Warp {
+    fn filtering(&self, direction: Direction, region: Pair, levels: usize, mut shared: SharedMemory) -> Warp {
         let k = self.pyramid.k;
         let (mut inputs, mut outputs, mut mmas, mut instructions) = (Vec::new(), Vec::new(), 0, 0);
         let mut strip_pairs = Vec::new();
         for level in 0..levels {
-            let shift = Strips::shift(region.at_level(level), room.slots);
-            let input = self.place(&mut room, region, level, levels, shift);
+            let shift = Strips::shift(region.at_level(level), shared.slots);
+            let input = self.place(&mut shared, region, level, levels, shift);
             let above = 2 * self.pyramid.reach_before(direction) as i64;
-            let strips = Strips::new(&input, input.region, room.slots, 2 * k, above);
+            let strips = Strips::new(&input, input.region, shared.slots, 2 * k, above);
             strip_pairs.push(strips.pairs);
             mmas += strips.mmas;
             instructions += 50 + strips.instructions;
             inputs.push(input);
             outputs.push(input.overwritten(input.size, input.region, shift));
         }
-        outputs.extend(self.has_deep(levels).then(|| self.place(&mut room, region, levels, 0, 0)));
+        outputs.extend(self.has_deep(levels).then(|| self.place(&mut shared, region, levels, 0, 0)));
         let is_adjoint = direction == Direction::Adjoint;
         let strides = [self.pyramid.stride, Pair::ONE];
         Warp {
-            instructions: instructions + pooling_instructions(&inputs, room.slots),
+            instructions: instructions + pooling_instructions(&inputs, shared.slots),
             inputs: Planes { stride: strides[usize::from(!is_adjoint)], levels: inputs },
             outputs: Planes { stride: strides[usize::from(is_adjoint)], levels: outputs },
-            floats_at: room.take(16 * k * (k + 1) * (levels + 1)),
-            room,
+            floats_at: shared.allocate(16 * k * (k + 1) * (levels + 1)),
+            shared,
             mmas,
             registers: if region.y <= 16 { 80 } else { 96 },
             sums: None,
@@ -130,28 +144,29 @@ impl<'a> Banded<'a> {
         }
     }
 
-    fn correlating(&self, region: Pair, levels: usize, mut room: Room) -> Warp {
+    fn correlating(&self, region: Pair, levels: usize, mut shared: SharedMemory) -> Warp {
         let (k, has_base) = (self.pyramid.k, self.pyramid.filters.base.is_some());
         let matrices = |level: usize| 2 * k + if level == 0 && has_base { 3 } else { 0 };
         let (mut inputs, mut grads) = (Vec::new(), Vec::new());
         for level in 0..levels + usize::from(self.has_deep(levels)) {
-            inputs.push(self.place(&mut room, region, level, levels, 0));
-            grads.push(self.place(&mut room, region, level, 0, 0));
+            inputs.push(self.place(&mut shared, region, level, levels, 0));
+            grads.push(self.place(&mut shared, region, level, 0, 0));
             // The matrices take the place of level 0, which is used first.
-            room.take((matrices(0) * MATRIX_BYTES).saturating_sub(room.bytes));
+            shared.allocate((matrices(0) * MATRIX_BYTES).saturating_sub(shared.bytes));
         }
-        let turns = |level: usize| row_product_turns(grads[level].region, room.slots, self.activations.dtype);
+        let turns =
+            |level: usize| row_product_turns(grads[level].region, shared.slots, self.activations.dtype);
         let mmas = (0..levels).map(|level| turns(level) * 4 * matrices(level)).sum();
         let of_levels: usize = (0..levels).map(|level| 160 + turns(level) * 160).sum();
         let further = constants!(SCRATCH_AT = 0_usize, LEVELS_BEFORE = self.levels_before);
         Warp {
             instructions: mmas
                 + of_levels
-                + pooling_instructions(&inputs, room.slots)
-                + pooling_instructions(&grads, room.slots),
+                + pooling_instructions(&inputs, shared.slots)
+                + pooling_instructions(&grads, shared.slots),
             inputs: Planes { stride: Pair::ONE, levels: inputs },
             outputs: Planes { stride: self.pyramid.stride, levels: grads },
-            room,
+            shared,
             floats_at: 0,
             mmas,
             registers: if levels > 4 { 168 } else { 128 },
@@ -227,7 +242,7 @@ impl Steps for Banded<'_> {
         [source, target]: [BufferId; 2],
     ) -> Result<(), Unsupported> {
         let (schedule, levels) =
-            self.choose(false, |region, levels, room| self.filtering(direction, region, levels, room))?;
+            self.choose(false, |region, levels, shared| self.filtering(direction, region, levels, shared))?;
         let stride = if plan.problem.pass == Pass::Dgrad { Pair::ONE } else { self.pyramid.stride };
         plan.draw_tiles(
             schedule.tiling(stride).with_margin(schedule.region(), schedule.warp.inputs.levels[0].before),
@@ -259,7 +274,7 @@ impl Steps for Banded<'_> {
         gradients: &FilterSet,
     ) -> Result<(), Unsupported> {
         let (schedule, levels) =
-            self.choose(true, |region, levels, room| self.correlating(region, levels, room))?;
+            self.choose(true, |region, levels, shared| self.correlating(region, levels, shared))?;
         let correlate = |plan: &mut PlanBuilder<'_>, means: [Option<BufferId>; 2]| {
             let sums =
                 plan.workspace("partial sums", DType::F32, schedule.splits * self.pyramid.sums(levels));

@@ -17,7 +17,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Correlation;
-use crate::compute::algorithms::gemm::host::implicit::{Offsets, Product, ROW_MULTIPLE, TILE_ROWS};
+use crate::compute::algorithms::gemm::host::implicit::{ImplicitGemm, Offsets, ROW_MULTIPLE, TILE_ROWS};
 use crate::compute::algorithms::gemm::host::store_run;
 use crate::compute::algorithms::gemm::{Array, CHANNEL, Coord, GROUP, OUTER, X, Y};
 use crate::compute::device::DeviceKind;
@@ -234,7 +234,7 @@ impl Patches {
                 &bias[work.group * filter.outer.count..][first..work.channels.end.min(first + TILE_ROWS)];
             let a = &filters[work.group * filter.array.strides[GROUP] + first * a_pitch..];
             let c = aligned(sums, bias.len() * length);
-            Product { a, a_pitch, b: patch, offsets, bias, c }.compute();
+            ImplicitGemm { a, a_pitch, b: patch, offsets, bias, c }.compute();
             for (channel, sums) in (first..).zip(c.chunks(length)) {
                 let plane = work.plane_in(&self.whole.target.array, channel);
                 for (y, row) in (work.corner.y..).zip(sums.chunks(self.plane.x).take(size.y)) {

@@ -49,8 +49,8 @@ impl Correlation {
         needed
     }
 
-    /// The same along one axis. A box that needs no tap gets the first, so that no work tile has an empty
-    /// mainloop.
+    /// A mask of the taps that each box needs along one axis. A box that needs none gets the first, so that no
+    /// work tile has an empty mainloop.
     fn taps_along(&self, axis: usize, shift: i64, pixels: Pair) -> impl Iterator<Item = u32> {
         let [outputs, side, stride, dilation, size] =
             [self.outputs, pixels, self.stride, self.dilation, self.source.size()]

@@ -255,7 +255,7 @@ impl<'a> Patches<'a> {
         )
     }
 
-    /// The same for interleaved patches, whose K iterations run along a window.
+    /// Like [`Self::k_by_taps`], for interleaved patches, whose K iterations run along a window.
     fn k_along_windows(&self, partition: &Partition) -> ([Modes; 2], Vec<KIteration>) {
         let correlation @ Correlation { source, filter, taps, dilation, .. } = self.correlation;
         let column = |tensor, step| correlation.column_of(tensor, step).padded_to(partition.patch[1]);

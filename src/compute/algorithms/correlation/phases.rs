@@ -43,7 +43,7 @@ impl PlaneCorrelation {
     }
 }
 
-pub fn size_of<T>([rows, columns]: &[Vec<T>; 2]) -> Pair {
+pub fn grid_size<T>([rows, columns]: &[Vec<T>; 2]) -> Pair {
     Pair { y: rows.len(), x: columns.len() }
 }
 

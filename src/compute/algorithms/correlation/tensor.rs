@@ -32,7 +32,7 @@ impl ConvTensor {
         Self::of(Array::workspace(plan, name, self.array.dtype, sizes, order_of(plan.problem.layout)))
     }
 
-    /// Of the array's planes.
+    /// The height and width of the array's planes.
     pub fn size(&self) -> Pair {
         Pair { y: self.array.sizes[Y], x: self.array.sizes[X] }
     }

@@ -101,7 +101,7 @@ fn call(plan: &mut PlanBuilder<'_>, task: &Task, arrays: [Array; 3], padding: Pa
         _ => None,
     };
     plan.allow_error_growth(match (family, plan.problem.dtype) {
-        // It may use F(2×2, 3×3), and some engines round their partial sums to the result's type.
+        // cuDNN may use F(2×2, 3×3), and some engines round their partial sums to the result's type.
         (Some(EngineFamily::ImplicitGemm), _) | (None, DType::Tf32 | DType::F16 | DType::Bf16) => 2.5,
         // It may use Winograd's F(4×4, 3×3) or an FFT.
         _ => 12.0,

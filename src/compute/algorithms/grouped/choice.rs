@@ -130,7 +130,7 @@ fn with_splits(block: Schedule, gpu: Gpu) -> Option<(Schedule, f64)> {
     };
     let filling = |waves: usize| {
         let wanted = waves * block.blocks_per_sm * gpu.multiprocessors / block.blocks_per_split();
-        // Of the counts that give each worker the same turns, the least.
+        // The fewest splits that give no worker more turns than the wanted number would.
         balanced_tile(turns, wanted.min(most).max(1))
     };
     let waves: &[usize] = match geometry.layout {

@@ -165,13 +165,13 @@ impl Schedule {
             * if self.worker.geometry.is_weight_gradient { self.worker.tap_blocks() } else { 1 }
     }
 
-    /// The turns that each worker would take if there were one split.
+    /// The iterations of each worker's loop over tiles, if there were one split.
     pub fn turns(&self) -> usize {
         let worker = &self.worker;
         (worker.geometry.images * worker.tiles().area()).div_ceil(self.tile_workers * worker.tiles_at_once())
     }
 
-    /// It holds the block's weights or, in a weight gradient, its accumulators while they are added up.
+    /// Shared memory holds the block's weights or, in a weight gradient, its accumulators while they are added up.
     pub fn shared_bytes(&self) -> usize {
         let Self { worker, channel_workers, .. } = self;
         let Worker { geometry, targets, .. } = worker;

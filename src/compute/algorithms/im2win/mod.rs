@@ -27,7 +27,7 @@ const ZIGZAG: OptionSpec =
 const DOUBLE_BUFFER: OptionSpec =
     OptionSpec::switch("double-buffer", "Load the next pipeline stages while this one is multiplied");
 
-/// With the windows in DRAM, packing and split-K may add this fraction, 1/32, to the workspace.
+/// With the windows in DRAM, packing and split-K may take one byte for every so many that the windows take.
 const SPARE_SHARE: u64 = 32;
 
 pub fn algorithm() -> Algorithm {

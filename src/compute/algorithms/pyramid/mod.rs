@@ -97,7 +97,7 @@ pub enum Direction {
 pub struct Pyramid {
     /// The shape of `x`.
     pub shape: Shape,
-    /// That of its planes. On the CPU it must be NCHW.
+    /// On the CPU it must be NCHW.
     pub layout: Layout,
     /// The side of the square filters.
     pub k: usize,

@@ -1,6 +1,6 @@
 //! Split-knit worked by hand: each phase is split off, convolved densely, and knitted into the result.
 
-use crate::compute::algorithms::correlation::phases::{Phase, crossing, size_of};
+use crate::compute::algorithms::correlation::phases::{Phase, crossing, grid_size};
 use crate::compute::algorithms::correlation::worked::{PlaneCorrelation, by_windows};
 use crate::compute::plan::PlanBuilder;
 use crate::compute::plan::worked::{Formula, Tint, WorkedExample, row, sides};
@@ -22,10 +22,10 @@ pub fn example(plan: &PlanBuilder<'_>, knits_apart: bool) -> WorkedExample {
     example.stage("The phases", sentence, vec![whole.equation()]);
     phases.iter().for_each(|phase| work(&whole, phase, knits_apart, &mut example));
 
-    let outputs = |phase: &Phase| size_of(&phase.outputs).area();
-    let needed: usize = phases.iter().map(|phase| outputs(phase) * size_of(&phase.taps).area()).sum();
+    let outputs = |phase: &Phase| grid_size(&phase.outputs).area();
+    let needed: usize = phases.iter().map(|phase| outputs(phase) * grid_size(&phase.taps).area()).sum();
     example.summary = format!("The phases take {needed} multiplications, and none by an inserted zero.");
-    if phases.iter().any(|phase| size_of(&phase.taps) != size_of(&phases[0].taps)) {
+    if phases.iter().any(|phase| grid_size(&phase.taps) != grid_size(&phases[0].taps)) {
         example.summary += " The kernels do some more, since they pad the phases' filters to one size.";
     }
     example
@@ -59,7 +59,7 @@ fn colour_what_is_split(whole: &PlaneCorrelation, phase: &Phase, example: &mut W
 }
 
 fn work(whole: &PlaneCorrelation, phase: &Phase, knits_apart: bool, example: &mut WorkedExample) {
-    let (covered, outputs, taps) = (covered(whole, phase), size_of(&phase.outputs), size_of(&phase.taps));
+    let (covered, outputs, taps) = (covered(whole, phase), grid_size(&phase.outputs), grid_size(&phase.taps));
     if taps.area() == 0 {
         outputs
             .positions()
@@ -67,7 +67,7 @@ fn work(whole: &PlaneCorrelation, phase: &Phase, knits_apart: bool, example: &mu
         example.stage(&phase.name, "No tap reaches these outputs.", vec![whole.equation()]);
         return;
     }
-    let source = example.derive("its pixels", size_of(&covered), |at| {
+    let source = example.derive("its pixels", grid_size(&covered), |at| {
         Formula::copy(whole.source_at([covered[0][at.y], covered[1][at.x]]))
     });
     let filter =

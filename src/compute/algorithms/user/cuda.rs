@@ -92,7 +92,7 @@ impl File {
             };
             plan.push(step);
         }
-        super::distrust(plan);
+        super::verify_strictly(plan);
         Ok(())
     }
 }

@@ -37,11 +37,11 @@ impl Language {
 }
 
 /// Holds a file to the error of a sound algorithm in the problem's type, which the next narrower type would exceed.
-fn distrust(plan: &mut PlanBuilder<'_>) {
-    plan.distrust();
+fn verify_strictly(plan: &mut PlanBuilder<'_>) {
+    plan.mark_untrusted();
     plan.allow_error_growth(match (plan.problem.dtype, plan.problem.operator) {
         (DType::F32, _) => 12.0,
-        // These may round after every step.
+        // A pipeline of several steps may round after each.
         (_, Operator::WtConv(_) | Operator::Dwt(_)) => 2.5,
         (DType::Tf32, _) => 1.0,
         (DType::F16 | DType::Bf16, _) => 1.5,

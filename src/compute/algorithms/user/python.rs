@@ -45,5 +45,5 @@ fn call(plan: &mut PlanBuilder<'_>, file: &str, text: Arc<str>) {
     let action = Action::Python(PythonCall { file: file.to_owned(), text, problem, folder: None });
     let (name, arguments) = (problem.pass.name().to_owned(), arguments.collect());
     plan.push(Step { name, arguments, flops: problem.flops(), unit: Unit::Unknown, action });
-    super::distrust(plan);
+    super::verify_strictly(plan);
 }

@@ -1,6 +1,6 @@
 //! Zero insertion worked by hand. It goes phase by phase, since a phase's windows waste the same products.
 
-use crate::compute::algorithms::correlation::phases::{crossing, size_of};
+use crate::compute::algorithms::correlation::phases::{crossing, grid_size};
 use crate::compute::algorithms::correlation::worked::{PlaneCorrelation, by_windows, products};
 use crate::compute::plan::PlanBuilder;
 use crate::compute::plan::worked::{CellId, Formula, Matrix, Tint, WorkedExample, row, sides};
@@ -26,7 +26,7 @@ pub fn example(plan: &PlanBuilder<'_>) -> WorkedExample {
     };
 
     for phase in &phases {
-        let mut outputs = size_of(&phase.outputs).positions().map(|at| crossing(&phase.outputs, at));
+        let mut outputs = grid_size(&phase.outputs).positions().map(|at| crossing(&phase.outputs, at));
         let first = outputs.next().expect("a phase has an output");
         let window = example.derive("window", filter.size, |tap| Formula::copy(under(first, tap)));
         let products = products(&mut example, window, filter);

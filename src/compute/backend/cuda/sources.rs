@@ -74,7 +74,7 @@ impl Sources {
         Ok(own.into_iter().chain([("constants".into(), kernel.declarations())]).chain(headers).collect())
     }
 
-    /// Of everything that these kernels include, if they include anything.
+    /// A hash of everything that these kernels include, if they include anything.
     pub fn hash(&self, sources: impl IntoIterator<Item = String>) -> Option<String> {
         let mut files = BTreeSet::new();
         for source in sources {
@@ -84,7 +84,7 @@ impl Sources {
         (!files.is_empty()).then(|| format!("{hash:x}")[..16].to_owned())
     }
 
-    /// Of every source, whichever kernels use it, and of any header that the user has added.
+    /// A hash of every source, whichever kernels use it, and of any header that the user has added.
     pub fn hash_of_all(&self) -> Option<String> {
         self.hash([embedded_names(&EMBEDDED)
             .iter()

@@ -23,7 +23,7 @@ pub fn roots(nvrtc: &Nvrtc) -> Vec<PathBuf> {
     own.map(Path::to_owned).into_iter().chain(beside).chain(named).chain(["/usr/local/cuda".into()]).collect()
 }
 
-/// Those of the first toolkit that has the half-precision types.
+/// The header folders of the first toolkit that has the half-precision types.
 pub fn include_folders(nvrtc: &Nvrtc) -> Vec<PathBuf> {
     let found =
         roots(nvrtc).into_iter().map(|root| root.join("include")).find(|it| it.join("cuda_fp16.h").is_file());

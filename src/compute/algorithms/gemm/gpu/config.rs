@@ -6,7 +6,7 @@ use crate::compute::device::{Gpu, REGISTERS_PER_SM, WARP};
 
 /// Swizzled tiles begin on such a boundary.
 const STAGE_ALIGNMENT: usize = 1024;
-/// Of a stage's two barriers.
+/// A pipeline stage has a full and an empty mbarrier, of 8 bytes each.
 const BARRIER_BYTES: usize = 16;
 const MOST_TMA_STAGES: usize = 8;
 
@@ -16,7 +16,7 @@ pub struct KernelConfig {
     pub value_bytes: usize,
     pub a_stages: usize,
     pub b_stages: usize,
-    /// The first so many tiles take all of K at once. The others are split.
+    /// The first so many tiles take all of K at once. The others use split-K.
     pub whole_tiles: usize,
     pub k_blocks_per_split: usize,
     pub accesses: Accesses,
@@ -36,7 +36,7 @@ pub struct Accesses {
     pub partial_sectors: f64,
     /// The size of B's packed copy, if it has one.
     pub packed_bytes: Option<u64>,
-    /// With each value counted once.
+    /// DRAM traffic, with each value counted once.
     pub read_bytes: u64,
     pub written_bytes: u64,
 }
@@ -120,7 +120,7 @@ impl KernelConfig {
         (self.partition.shape.warps() + producer_warps) * WARP
     }
 
-    /// Of one stage of A and one of B.
+    /// The shared memory of one pipeline stage of A, and of one of B.
     pub fn stage_bytes(&self) -> [usize; 2] {
         let (shape, panels) = (self.partition.shape, self.partition.panels());
         let alignment = if shape.mainloop == Mainloop::Fma { 16 } else { STAGE_ALIGNMENT };

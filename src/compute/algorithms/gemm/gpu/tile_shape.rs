@@ -68,7 +68,7 @@ impl Mainloop {
         [Self::Fma, Self::Mma, Self::Wgmma, Self::Tma, Self::Mixed].into_iter().find(|it| it.name() == name)
     }
 
-    /// Those that a card has for this type, the fastest first.
+    /// The mainloops that a card has for this type, the fastest first.
     pub fn all(dtype: DType, gpu: Gpu) -> &'static [Self] {
         match (Unit::for_gemm(dtype, gpu), gpu.sm) {
             (Unit::Scalar, _) => &[Self::Fma],

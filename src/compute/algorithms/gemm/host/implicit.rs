@@ -23,7 +23,7 @@ impl FromIterator<[u32; 2]> for Offsets {
 }
 
 /// `c[i][j] = bias[i] + Σ a[i × a_pitch + p] × b[q + j]`, over each pair of offsets `[p, q]`.
-pub struct Product<'a> {
+pub struct ImplicitGemm<'a> {
     pub a: &'a [f32],
     pub a_pitch: usize,
     pub b: &'a [f32],
@@ -33,7 +33,7 @@ pub struct Product<'a> {
     pub c: &'a mut [f32],
 }
 
-impl Product<'_> {
+impl ImplicitGemm<'_> {
     pub fn compute(self) {
         simd::with_widest(self);
     }
@@ -94,7 +94,7 @@ impl Product<'_> {
     }
 }
 
-impl Vectorised for Product<'_> {
+impl Vectorised for ImplicitGemm<'_> {
     type Output = ();
 
     #[inline(always)]
@@ -127,9 +127,9 @@ mod tests {
                 bias[index / n] + offsets.pairs.iter().map(product).sum::<f32>()
             };
             let (mut widest, mut portable) = (vec![f32::NAN; rows * n], vec![f32::NAN; rows * n]);
-            let product = |c| Product { a: &a, a_pitch: 7, b: &b, offsets: &offsets, bias: &bias, c };
-            product(&mut widest).compute();
-            simd::with_portable(product(&mut portable));
+            let gemm = |c| ImplicitGemm { a: &a, a_pitch: 7, b: &b, offsets: &offsets, bias: &bias, c };
+            gemm(&mut widest).compute();
+            simd::with_portable(gemm(&mut portable));
             let expected = Vec::from_iter((0..rows * n).map(entry));
             assert!(widest == expected && portable == expected, "{rows} rows");
         }

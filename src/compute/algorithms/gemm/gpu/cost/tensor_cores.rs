@@ -8,7 +8,7 @@ use super::{Workload, in_waves, overlapped};
 use crate::compute::algorithms::gemm::gpu::Mainloop;
 use crate::compute::tensor::gcd;
 
-/// Each is in cycles, for one of what it names.
+/// Costs in cycles. A comment lists the unit of work of each field below it, in order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rates {
     /// Tensor cores: 64 × 128 results over one K slice.
