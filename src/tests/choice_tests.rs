@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::ledger_tests::plan;
+use super::plan;
 use crate::compute::algorithms::Selection;
 use crate::compute::device::examples;
 use crate::compute::plan::{Action, Launch, Plan};
@@ -98,12 +98,18 @@ fn of_several_reasons_the_hardest_to_cure_is_given() {
         ("winograd-f3", "conv 1x8x16x16 out=8 k=3", "pass=wgrad"),
         ("wt-onepass", "wtconv 1x8x64x64 k=17 wavelet=db2", "k up to 15"),
         ("wt-fused", "wtconv 1x8x64x64 k=17 wavelet=db2", "k up to 15"),
-        ("wt-fused", "wtconv 1x8x64x64 wavelet=db2", "needs Haar"),
+        ("wt-fused", "wtconv 1x8x64x64 wavelet=db2", "db2 runs in wt-reference"),
+        ("wt-onepass", "wtconv 1x8x64x64 wavelet=db2", "needs Haar"),
+        ("winograd-f2", "conv 1x8x16x16 out=8 k=3 pass=wgrad", "winograd-f3"),
+        ("winograd-f6", "conv 1x8x16x16 out=8 k=3 dtype=tf32", "dtype=f32"),
+        ("im2col", "conv 9999x1x9999x9999 out=2 k=1", "below 2³¹"),
+        ("im2win:kernel=mma", "conv 1x8x16x16 out=8 k=3", "no mma kernel for f32"),
+        ("im2win:kernel=tma,async=off", "conv 1x8x16x16 out=8 k=3 dtype=f16", "only with kernel=mma"),
         ("im2win:kernel=tma", "conv 4096x1x1024x1024 out=1 k=1", "below 2³¹"),
         ("im2win:kernel=tma,windows=dram", "conv 1x8x16x16 out=8 k=3", "no tma kernel"),
         ("zero-insert", "conv 1x8x16x16 out=8 k=3", "a transposed layer"),
         ("cudnn", "wtconv 1x8x16x16", "not wtconv"),
-        ("cudnn", "conv 1x8x16x16 out=8 k=3", "needs cuDNN"),
+        ("cudnn", "conv 1x8x16x16 out=8 k=3", "needs cuDNN 9: `convscope doctor`"),
         ("dwt", "dwt 1x3x64x64 levels=2 pass=dgrad", "no gradient"),
         ("im2col", "conv 1x8x16x16 out=8 k=3", "of workspace"),
     ];

@@ -1,6 +1,6 @@
 //! What the dense algorithms promise of their plans.
 
-use super::ledger_tests::{check_data_flow, plan};
+use super::{check_data_flow, plan};
 use crate::compute::algorithms::{Registry, Selection};
 use crate::compute::device::{Device, DeviceKind, Libraries, examples};
 use crate::compute::plan::Unit;

@@ -128,13 +128,11 @@ fn gpu_tests_a_timeline_has_every_block_and_the_outputs_that_it_wrote() {
 #[test]
 #[ignore = "a benchmark, on an NVIDIA GPU whose counters may be read"]
 fn gpu_benchmarks_diagnosing_a_run() {
-    let (problem, selection) =
-        ("wtconv 64x96x56x56 levels=5".parse().unwrap(), "wt-onepass".parse().unwrap());
-    let dense = (
-        "conv 64x512x14x14 out=512 k=3 pad=1 dtype=bf16 layout=nhwc".parse().unwrap(),
-        "im2win".parse().unwrap(),
-    );
-    for (problem, selection) in [(problem, selection), dense] {
+    for (problem, selection) in [
+        ("wtconv 64x96x56x56 levels=5", "wt-onepass"),
+        ("conv 64x512x14x14 out=512 k=3 pad=1 dtype=bf16 layout=nhwc", "im2win"),
+    ] {
+        let (problem, selection) = (problem.parse().unwrap(), selection.parse().unwrap());
         let mut profiler = profiler();
         let time_us = profiler.run(&problem, &selection, &Settings::default()).time_us().unwrap();
         for which in ["first", "second"] {

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::cases;
-use crate::compute::algorithms::Selection;
+use super::{cases, plan};
 use crate::compute::device::examples;
 use crate::compute::plan::Plan;
 use crate::compute::problem::{OperandKind, Operator, Pass, Problem};
@@ -45,7 +44,7 @@ pub fn influences(problem: &Problem, plan: &Plan) -> Vec<HashSet<Pair>> {
 
 fn surveyed(problem: &str, selection: &str) -> (Problem, Plan, TileCoverage) {
     let problem = problem.parse().unwrap();
-    let plan = selection.parse::<Selection>().unwrap().plan(&problem, &examples::cpu()).unwrap();
+    let plan = plan(&problem, selection, &examples::cpu());
     let survey = TileCoverage::of(plan.diagram.clone().unwrap()).unwrap();
     (problem, plan, survey)
 }
@@ -133,7 +132,7 @@ fn each_pixel_is_in_one_tile_on_every_device() {
 fn smaller_tiles_read_more_of_their_neighbours() {
     let reading = |selection: &str| {
         let problem = "conv 1x64x56x56 out=64 k=3 pad=1 dtype=f16 layout=nhwc".parse().unwrap();
-        let plan = selection.parse::<Selection>().unwrap().plan(&problem, &examples::h100()).unwrap();
+        let plan = plan(&problem, selection, &examples::h100());
         TileCoverage::of(plan.diagram.unwrap()).unwrap().reading().unwrap().1
     };
     let [large, small] = ["im2win:tile-rows=256", "im2win:tile-rows=64"].map(reading);

@@ -1,13 +1,11 @@
 use super::cases::{self, Case};
-use super::check;
+use super::{check, gpu, plan};
 use crate::cache::Cache;
 use crate::compute::algorithms::Selection;
-use crate::compute::device::DeviceChoice;
-use crate::measure::harness;
 use crate::measure::profile::{Profiler, Settings, Status};
 
 fn check_all(cases: &[Case]) -> Vec<Vec<u32>> {
-    let backend = harness::open(DeviceChoice::Cuda(0), None, &Cache::of_user()).unwrap().backend;
+    let backend = gpu();
     // Only Hopper has a kernel for every option.
     let is_hopper = backend.device().gpu().unwrap().sm == 90;
     let cases: Vec<&Case> = cases
@@ -95,10 +93,7 @@ fn gradients_are_the_same_on_every_run() {
 }
 
 pub fn profiler() -> Profiler {
-    Profiler::new(
-        harness::open(DeviceChoice::Cuda(0), None, &Cache::of_user()).unwrap().backend,
-        Cache::of_user(),
-    )
+    Profiler::new(gpu(), Cache::of_user())
 }
 
 #[test]
@@ -163,18 +158,10 @@ fn cudnn_names_its_engine_and_keeps_to_its_options() {
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn the_gpu_inspects_a_buffer_as_the_host_does() {
-    let backend = crate::measure::harness::open(
-        crate::compute::device::DeviceChoice::Cuda(0),
-        None,
-        &Default::default(),
-    )
-    .unwrap()
-    .backend;
+    let backend = gpu();
     for dtype in ["f32", "f16", "bf16"] {
         let problem = format!("wtconv 3x5x301x503 dtype={dtype}").parse().unwrap();
-        let plan = crate::compute::algorithms::Selection::with_defaults("wt-onepass")
-            .plan(&problem, backend.device())
-            .unwrap();
+        let plan = plan(&problem, "wt-onepass", backend.device());
         let (mut loaded, (input, operand)) = (backend.load(&plan).unwrap(), plan.operands().next().unwrap());
         let (mut values, last) = (
             Vec::from_iter((0..operand.elements()).map(|index| (index % 97) as f32)),

@@ -1,8 +1,8 @@
 //! What the plans of depthwise layers, narrow groups and WTConv promise on a GPU.
 
 use super::cases;
-use super::ledger_tests::{check_data_flow, plan};
 use super::shim::Shim;
+use super::{check_data_flow, plan};
 use crate::compute::backend::cpu;
 use crate::compute::device::{DeviceKind, Gpu, examples};
 use crate::compute::plan::{Plan, Unit};

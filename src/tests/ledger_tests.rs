@@ -2,36 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::cases;
-use crate::compute::algorithms::Selection;
+use super::{cases, check_data_flow, plan};
 use crate::compute::backend::cuda::Sources;
 use crate::compute::device::{Device, examples};
-use crate::compute::plan::{Constant, Constants, Launch, Plan, Role};
+use crate::compute::plan::{Constant, Constants, Launch};
 use crate::compute::problem::{Pass, Problem, Suite};
 use crate::compute::tensor::DType;
 use crate::measure::harness::Backend;
 use crate::measure::harness::cpu::CpuBackend;
 use crate::measure::profile::Figures;
-
-pub fn plan(problem: &Problem, selection: &str, device: &Device) -> Plan {
-    selection.parse::<Selection>().unwrap().plan(problem, device).unwrap()
-}
-
-/// Fails unless every buffer is written before it is read, no input is written, and every result is.
-pub fn check_data_flow(plan: &Plan, case: &str) {
-    let is_given = |id| match &plan.buffer(id).role {
-        Role::Operand(operand) => !operand.is_result,
-        role => *role == Role::Zeros,
-    };
-    let mut written = HashSet::new();
-    for step in &plan.steps {
-        let is_ready = |id| is_given(id) || written.contains(&id);
-        assert!(step.reads().all(|read| is_ready(read.buffer)), "{case}: {}", step.name);
-        assert!(step.writes().all(|write| !is_given(write.buffer)), "{case}: {}", step.name);
-        written.extend(step.writes().map(|write| write.buffer));
-    }
-    assert!(plan.operands().all(|(id, _)| is_given(id) || written.contains(&id)), "{case}");
-}
 
 #[test]
 fn every_step_reads_only_what_is_given_or_already_written() {
@@ -119,27 +98,5 @@ fn peak_memory_is_what_the_back_end_allocates() {
         let plan = selection.plan(&problem, backend.device()).unwrap();
         let alignment = backend.load(&plan).unwrap().allocated_bytes() - plan.peak_bytes();
         assert!(alignment <= 2 * plan.operands().count() as u64, "{problem}, {selection}");
-    }
-}
-
-#[test]
-fn what_an_algorithm_cannot_do_has_a_reason() {
-    for (problem, selection, reason) in [
-        ("wtconv 1x1x8x8 wavelet=db2", "wt-fused", "db2 runs in wt-reference"),
-        ("wtconv 1x1x8x8 wavelet=db2", "wt-onepass", "needs Haar"),
-        ("wtconv 1x1x8x8 k=17", "wt-onepass", "up to 15"),
-        ("wtconv 1x1x8x8", "direct", "not wtconv"),
-        ("conv 1x4x8x8 out=4 k=3 stride=2", "winograd-f4", "3×3 filter with no stride"),
-        ("conv 1x4x8x8 out=4 k=3 pass=wgrad", "winograd-f2", "winograd-f3"),
-        ("conv 1x4x8x8 out=4 k=3 dtype=tf32", "winograd-f6", "dtype=f32"),
-        ("conv 1x4x8x8 out=4 k=3", "winograd-f3", "pass=wgrad"),
-        ("conv 1x4x8x8 out=4 k=3", "im2win:kernel=mma", "no mma kernel for f32"),
-        ("conv 1x4x8x8 out=4 k=3 dtype=f16", "im2win:kernel=tma,async=off", "only with kernel=mma"),
-        ("conv 1x4x8x8 out=4 k=3", "cudnn", "convscope doctor"),
-        ("conv 9999x1x9999x9999 out=2 k=1", "im2col", "below 2³¹"),
-    ] {
-        let refusal =
-            selection.parse::<Selection>().unwrap().plan(&problem.parse().unwrap(), &examples::h100()).err();
-        assert!(refusal.unwrap().0.contains(reason), "{problem}, {selection}");
     }
 }

@@ -13,9 +13,8 @@ use crate::measure::harness::{Backend, CacheState};
 /// work tiles or iterations each.
 fn check_all(cases: Vec<Case>, cards: &[Device]) {
     cases.par_iter().enumerate().with_max_len(1).for_each(|(index, case @ (problem, selection))| {
-        let in_turn = cards.iter().cycle().skip(index % cards.len()).take(cards.len());
-        let mut device =
-            in_turn.into_iter().find(|card| selection.plan(problem, card).is_ok()).unwrap().clone();
+        let mut in_turn = cards.iter().cycle().skip(index % cards.len()).take(cards.len());
+        let mut device = in_turn.find(|card| selection.plan(problem, card).is_ok()).unwrap().clone();
         if let (DeviceKind::Cuda(gpu), true) = (&mut device.kind, index % 5 != 0) {
             gpu.multiprocessors = 1 + index % 2;
         }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use emath::{Pos2, Rect, vec2};
 
-use super::cases;
+use super::{cases, plan};
+use crate::compute::algorithms::Registry;
 use crate::compute::algorithms::teaching::PRESETS;
-use crate::compute::algorithms::{Registry, Selection};
 use crate::compute::device::examples;
 use crate::compute::plan::worked::{Item, WorkedExample};
 use crate::compute::plan::{Plan, Role};
@@ -18,7 +18,7 @@ use crate::show::chart::worked::{Placed, Sheet, Slides};
 
 fn worked(problem: &str, selection: &str) -> (Plan, WorkedExample) {
     let (problem, device) = (problem.parse::<Problem>().unwrap(), examples::cpu());
-    let plan = selection.parse::<Selection>().unwrap().plan(&problem, &device).unwrap();
+    let plan = plan(&problem, selection, &device);
     let example = plan.worked_example(&problem.miniature().unwrap(), &device).unwrap();
     (plan, example)
 }

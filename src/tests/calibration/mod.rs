@@ -7,13 +7,11 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::cache::Cache;
 use crate::compute::algorithms::Selection;
 use crate::compute::algorithms::gemm::gpu::cost::{H100, Workload, candidates};
-use crate::compute::device::DeviceChoice;
 use crate::compute::plan::Plan;
 use crate::compute::problem::Problem;
-use crate::measure::harness::{self, CacheState};
+use crate::measure::harness::CacheState;
 use crate::measure::profile::inputs;
 
 const RECORDED: &str = include_str!("h100.csv");
@@ -58,9 +56,9 @@ fn the_models_first_choices_are_close_to_the_fastest_recorded() {
 
 /// Times the recorded GEMMs' candidates afresh, and writes them to `timings.csv` as they come.
 #[test]
-#[ignore = "needs an NVIDIA GPU"]
+#[ignore = "a command for an NVIDIA GPU, which judges nothing"]
 fn time_candidates() {
-    let backend = harness::open(DeviceChoice::Cuda(0), None, &Cache::of_user()).unwrap().backend;
+    let backend = super::gpu();
     let (device, mut file) = (backend.device(), csv::Writer::from_path("timings.csv").unwrap());
     for (gemm, _) in recorded().iter().map(|rows| &rows[0]) {
         let (problem, selection): (Problem, Selection) =

@@ -120,7 +120,7 @@ fn seeded_wtconv(count: usize, dtypes: &'static [DType], layouts: &'static [Layo
     sample(cases).take(count).collect()
 }
 
-/// The same for dense layers, whose sides leave every remainder of every tile.
+/// Dense layers with random options, whose sides leave every remainder of every tile.
 pub fn seeded_dense(count: usize) -> Vec<Case> {
     draw(dense_problem(), |_| true, count)
 }
