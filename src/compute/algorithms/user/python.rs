@@ -9,7 +9,7 @@ use crate::compute::tensor::DType;
 
 pub fn algorithm(name: &str, text: &Arc<str>) -> Algorithm {
     let (file, text) = (name.to_owned(), text.clone());
-    Algorithm::new(name, "Your own Python", &["conv", "convt", "wtconv", "dwt"], move |plan| {
+    Algorithm::new(name, "Your own Python", &Operator::NAMES, move |plan| {
         call(plan, &file, text.clone());
         Ok(())
     })
@@ -45,5 +45,5 @@ fn call(plan: &mut PlanBuilder<'_>, file: &str, text: Arc<str>) {
     let action = Action::Python(PythonCall { file: file.to_owned(), text, problem, folder: None });
     let (name, arguments) = (problem.pass.name().to_owned(), arguments.collect());
     plan.push(Step { name, arguments, flops: problem.flops(), unit: Unit::Unknown, action });
-    super::distrust(plan);
+    super::verify_strictly(plan);
 }
