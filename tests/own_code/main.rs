@@ -125,6 +125,21 @@ fn python_tests_a_wrong_file_never_gets_a_time() {
 
 #[test]
 #[ignore = "needs Python with PyTorch"]
+fn python_tests_one_wrong_value_among_millions_is_found() {
+    let place = Place::new();
+    let [right, wrong] = ["none", "one-wrong-value"].map(|fault| plant(&place, fault));
+    let problems =
+        ["conv 16x48x56x56 out=48 k=3 pad=1", "conv 8x4x56x56 out=48 k=3 pad=1 dtype=bf16 layout=nhwc"];
+    let (rows, _) = run_on("cpu", &place, &[&problems[..], &["--algo", &right, "--algo", &wrong]].concat());
+    assert_eq!(rows.len(), 4);
+    for pair in rows.chunks(2) {
+        assert_eq!(pair[0]["status"], "ok", "{}", pair[0]);
+        assert_wrong(&pair[1], "output[5, 40, 21, 34] = ");
+    }
+}
+
+#[test]
+#[ignore = "needs Python with PyTorch"]
 fn python_tests_torch_is_right_in_every_pass() {
     torch_is_right_in_every_pass("cpu", "f32");
 }

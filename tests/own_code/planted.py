@@ -50,6 +50,10 @@ def build(problem):
         if FAULT == "side-stream":
             threading.Timer(2.0, lambda: output.copy_(convolve(input, weight))).start()
             return output
+        if FAULT == "one-wrong-value":
+            output.copy_(convolve(input, weight))
+            output[5, 40, 21, 34] += 1
+            return output
         if FAULT == "wrong-shape":
             return convolve(input, weight)[0]
         if FAULT == "synchronises":

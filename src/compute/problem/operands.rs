@@ -99,14 +99,19 @@ impl Operand {
         }
     }
 
-    /// The element that lies at this offset, as PyTorch would index it: `output[0, 3, 55, 0]`.
-    pub fn element(&self, layout: Layout, mut offset: usize) -> String {
+    /// The indices in [`Self::shape`] of the element that lies at this offset.
+    pub fn indices(&self, layout: Layout, mut offset: usize) -> [usize; 4] {
         let is_channels_last = layout == Layout::Nhwc && self.dims.len() == 4;
-        let (sides, mut index) = (self.shape().dims(), [0; 4]);
+        let (sides, mut indices) = (self.shape().dims(), [0; 4]);
         for axis in if is_channels_last { [1, 3, 2, 0] } else { [3, 2, 1, 0] } {
-            (index[axis], offset) = (offset % sides[axis], offset / sides[axis]);
+            (indices[axis], offset) = (offset % sides[axis], offset / sides[axis]);
         }
-        format!("{}{:?}", self.name, &index[..self.dims.len()])
+        indices
+    }
+
+    /// That element as PyTorch would index it: `output[0, 3, 55, 0]`.
+    pub fn element(&self, layout: Layout, offset: usize) -> String {
+        format!("{}{:?}", self.name, &self.indices(layout, offset)[..self.dims.len()])
     }
 }
 

@@ -5,7 +5,8 @@ use std::hash::{BuildHasher, RandomState};
 
 use serde::{Deserialize, Serialize};
 
-use super::expected::Expected;
+use super::cross_check::cross_check;
+use super::expected::{self, Expected};
 use super::verify::{Verification, execute_and_verify, verify};
 use super::{Counters, Figures, Job, Measurement, Profiler, Progress, Run, Status};
 use super::{check_memory, inputs, quantile, timing, tolerance};
@@ -161,6 +162,14 @@ impl Profiler {
                 if run.has_failed() {
                     return Ok((run, loaded));
                 }
+            }
+            let (backend, seed) = (self.backend.as_ref(), run.seed);
+            let fill = |loaded: &mut dyn LoadedPlan, plan: &Plan| inputs::fill(loaded, plan, seed);
+            let values = expected::seeded(&job.problem, seed);
+            if let Some(wrong) = cross_check(backend, &job.problem, (plan, loaded.as_ref()), &fill, &values)?
+            {
+                record(&mut run, wrong, "");
+                return Ok((run, loaded));
             }
         } else {
             inputs::fill(loaded.as_mut(), plan, run.seed)?;

@@ -22,6 +22,8 @@ const PLANES_FLOPS: u64 = 400_000_000;
 const SINGLE_PRODUCTS: u64 = 20_000_000;
 const SINGLE_VALUES: RangeInclusive<u64> = 48..=16_384;
 const LEAST_PICKS: usize = 3;
+/// One draw of random signs may cancel by chance too, in a result of very few values.
+pub const SIGN_DRAWS: u64 = 4;
 /// The reference keeps about this many bytes for each value of its input.
 const REFERENCE_BYTES_PER_VALUE: u64 = 120;
 
@@ -85,12 +87,39 @@ impl Expected {
     }
 }
 
-fn seeded(problem: &Problem, seed: u64) -> impl Fn(&Operand) -> Reader<'static> + Sync + use<> {
+pub fn seeded(problem: &Problem, seed: u64) -> impl Fn(&Operand) -> Reader<'static> + Sync + use<> {
     let dtype = problem.dtype;
     move |operand| {
         let noise = inputs::noise(operand, seed);
         Box::new(move |position| f64::from(dtype.round(noise.at(position))))
     }
+}
+
+/// The same inputs, each value with a random sign. Rounding errors scale with the terms of a sum. Where those cancel,
+/// as in an edge filter on a flat image, the sum with random signs shows their size.
+pub fn with_signs<'a, 'b: 'a>(
+    inputs: &'a Inputs<'b>,
+    draw: u64,
+) -> impl Fn(&Operand) -> Reader<'a> + Sync + 'a {
+    move |operand| {
+        let (read, noise) = (inputs(operand), Noise { centre: 0.0, ..inputs::noise(operand, draw) });
+        Box::new(move |position| read(position) * f64::from(noise.at(position).signum()))
+    }
+}
+
+/// The value of a result at this position in memory.
+pub fn value_at(problem: &Problem, inputs: &Inputs<'_>, result: &Operand, position: usize) -> f64 {
+    let indices = result.indices(problem.layout, position);
+    if let Some(value) = reference::single_values(problem, result, |name| by_index(problem, inputs, name)) {
+        return value(reference::flatten(result.shape(), indices));
+    }
+    let (images, channel, channels) = match result.kind {
+        OperandKind::Activation(shape) => (vec![indices[0]], indices[1], shape.c),
+        OperandKind::Scale => (Vec::from_iter(0..problem.input.n), indices[1], result.dims[1]),
+        _ => (Vec::from_iter(0..problem.input.n), indices[0], result.dims[0]),
+    };
+    let values = &of_group(problem, inputs, channel * problem.groups() / channels, &images)[&result.name];
+    values.iter().find(|(at, _)| *at == position).expect("the group has the position").1
 }
 
 /// Every result of one group of channels on these images: each value with its position in memory.

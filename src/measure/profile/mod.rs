@@ -3,6 +3,7 @@
 mod apply;
 mod benchmark;
 mod ceilings;
+mod cross_check;
 mod error_map;
 pub mod expected;
 mod figures;

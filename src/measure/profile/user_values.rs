@@ -2,14 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::expected::{self, Expected, Inputs, Reader};
+use super::expected::{self, Expected, Inputs, Reader, SIGN_DRAWS};
 use super::tolerance::{accuracy_limit, allowed_error};
 use crate::compute::plan::Plan;
 use crate::compute::problem::{Operand, Problem};
-use crate::compute::tensor::{DType, Layout, Noise, Tensors};
-
-/// One draw of random signs may cancel by chance too, in a result of very few values.
-const SIGN_DRAWS: u64 = 4;
+use crate::compute::tensor::{DType, Layout, Tensors};
 
 /// Refuses a tensor that overflows or underflows when it is stored in this type.
 pub fn check_range(dtype: DType, given: &Tensors) -> Result<(), String> {
@@ -39,10 +36,10 @@ pub fn verify(
 ) -> Result<Vec<String>, String> {
     // The tensors are in PyTorch's order, whatever the layout on the device.
     let problem = &Problem { layout: Layout::Nchw, ..*problem };
-    let sample =
-        |signs| Expected::for_inputs(problem, &readers(given, signs), 0).map_err(|it| it.to_string());
+    let inputs = readers(given);
+    let sample = |inputs: &Inputs<'_>| Expected::for_inputs(problem, inputs, 0).map_err(|it| it.to_string());
     let mut remarks = Vec::from_iter(check_not_finite(problem, given, results)?);
-    let expected = sample(None)?;
+    let expected = sample(&inputs)?;
     for operand in problem.operands().iter().filter(|operand| operand.is_result) {
         let (name, values) = (&operand.name, &results[&operand.name].values);
         let wanted = &expected.values[name];
@@ -54,9 +51,9 @@ pub fn verify(
         let distance = norm(finite().map(|&(index, exact)| f64::from(values[index]) - exact));
         // A run's inputs are exact in their type, and these have been rounded to it.
         let allowed = allowed_error(plan, problem, operand, finite().count()) + accuracy_limit(problem.dtype);
-        // Rounding errors scale with the terms of a sum. Where those cancel, as in an edge filter on a flat
-        // image, the sum with random signs shows their size.
-        let is_explained_by = |draw| sample(Some(draw)).is_ok_and(|other| distance <= allowed * size(&other));
+        let is_explained_by = |draw| {
+            sample(&expected::with_signs(&inputs, draw)).is_ok_and(|other| distance <= allowed * size(&other))
+        };
         let (error, dtype) = (distance / size(&expected), problem.dtype);
         if error > allowed && !(0..SIGN_DRAWS).any(is_explained_by) {
             let typical = size(&expected) / (finite().count() as f64).sqrt();
@@ -66,6 +63,7 @@ pub fn verify(
                     dtype.name(),
                     remedy(dtype)
                 ),
+                false if plan.is_untrusted => "The file computes something else, or less accurately".into(),
                 false => {
                     "A step underflows or loses accuracy: choose another algorithm or a wider dtype".into()
                 }
@@ -104,7 +102,7 @@ fn check_not_finite(problem: &Problem, given: &Tensors, results: &Tensors) -> Re
     // A parameter's gradient is a sum over every image.
     let batches = images.par_chunks(if problem.pass.wants_parameter_gradients() { images.len() } else { 1 });
     let pieces = batches.flat_map(|images| (0..problem.groups()).into_par_iter().map(move |it| (it, images)));
-    let inputs: &Inputs<'_> = &readers(given, None);
+    let inputs: &Inputs<'_> = &readers(given);
     let spoiled = pieces.find_map_first(|(group, images)| {
         let is_suspect = |operand: &Operand| {
             let values = &results[&operand.name].values;
@@ -125,12 +123,10 @@ fn check_not_finite(problem: &Problem, given: &Tensors, results: &Tensors) -> Re
     }
 }
 
-/// Reads the tensors. With a seed in `signs`, each value gets a random sign.
-fn readers<'a>(given: &'a Tensors, signs: Option<u64>) -> impl Fn(&Operand) -> Reader<'a> + Sync + 'a {
+fn readers<'a>(given: &'a Tensors) -> impl Fn(&Operand) -> Reader<'a> + Sync + 'a {
     move |operand| {
-        let noise = signs.map(|seed| Noise { centre: 0.0, ..super::inputs::noise(operand, seed) });
         let values = &given[&operand.name].values;
-        Box::new(move |index| f64::from(values[index] * noise.map_or(1.0, |noise| noise.at(index).signum())))
+        Box::new(move |index| f64::from(values[index]))
     }
 }
 

@@ -54,8 +54,7 @@ pub fn apply(arguments: &Arguments) -> Result<(), Failure> {
     let plan = arguments.algo.plan_within(&problem, backend.device(), arguments.limit.workspace_limit);
     let plan =
         plan.map_err(|reason| Failure::Usage(format!("{} does not apply: it {reason}", arguments.algo)))?;
-    let results =
-        profile::apply(backend.as_ref(), &plan, problem.layout, |name| &given.tensors[name].values)?;
+    let results = profile::apply(backend.as_ref(), &plan, &problem, |name| &given.tensors[name].values)?;
     let verified = user_values::verify(&plan, &problem, &given.tensors, &results);
     let remarks = verified
         .map_err(|fault| Failure::Failed(format!("{}'s result is not written: {fault}", arguments.algo)))?;

@@ -231,7 +231,7 @@ impl<'a> Descriptor<'a> {
 
 impl Drop for Descriptor<'_> {
     fn drop(&mut self) {
-        // SAFETY: it was created once and is destroyed once. Descriptors keep what they need of each other.
+        // SAFETY: it was created once and is destroyed once.
         unsafe { (self.cudnn.destroy)(self.raw) };
     }
 }

@@ -33,6 +33,8 @@ pub struct Engine {
     pub workspace_bytes: u64,
     cudnn: &'static Cudnn,
     plan: Descriptor<'static>,
+    /// cuDNN does not promise that a plan may outlive this.
+    _configuration: Descriptor<'static>,
 }
 
 impl Engine {
@@ -79,9 +81,10 @@ impl Search<'_> {
         let (suggested, listed) = (suggestions(cudnn, &graph)?, every_engine(cudnn, &graph)?);
         let room = self.spare_bytes.min(self.limit.unwrap_or(u64::MAX));
         let (mut best, mut best_us, mut timed, mut first_failure) = (None, f64::INFINITY, [0; 3], None);
-        for (index, configuration) in suggested.iter().chain(&listed).enumerate() {
-            let is_suggested = index < suggested.len();
-            let Ok(Some((number, notes))) = Notes::of(configuration) else { continue };
+        let suggestions = suggested.len();
+        for (index, configuration) in suggested.into_iter().chain(listed).enumerate() {
+            let is_suggested = index < suggestions;
+            let Ok(Some((number, notes))) = Notes::of(&configuration) else { continue };
             let family = notes.family();
             // The heuristics already rank the implicit GEMMs, of which there are dozens.
             let is_skipped = !is_suggested && wanted.is_none() && family == EngineFamily::ImplicitGemm;
@@ -176,18 +179,24 @@ fn every_engine<'a>(cudnn: &'a Cudnn, graph: &Descriptor<'a>) -> Result<Vec<Desc
 
 fn prepare(
     cudnn: &'static Cudnn,
-    configuration: &Descriptor<'_>,
+    configuration: Descriptor<'static>,
     name: String,
 ) -> Result<Engine, BackendError> {
     let plan = cudnn.describe(
         CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
         &[
             (CUDNN_ATTR_EXECUTION_PLAN_HANDLE, Value::Handle),
-            (CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, Value::Descriptor(configuration)),
+            (CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, Value::Descriptor(&configuration)),
         ],
     )?;
     let workspace_bytes = plan.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE)? as u64;
-    Ok(Engine { name: format!("{} {name}", cudnn.name), workspace_bytes, cudnn, plan })
+    Ok(Engine {
+        name: format!("{} {name}", cudnn.name),
+        workspace_bytes,
+        cudnn,
+        plan,
+        _configuration: configuration,
+    })
 }
 
 /// An engine's numerical notes: what cuDNN says of how it computes.
