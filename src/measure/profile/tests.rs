@@ -336,6 +336,30 @@ __global__ void copy(const float* x, const float* w, float* y) {}";
 }
 
 #[test]
+#[ignore = "needs Python with PyTorch"]
+fn python_tests_a_process_is_used_again_with_the_same_settings_until_a_neighbour_is_edited() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let text = "import torch, neighbour
+torch.backends.cudnn.benchmark = False
+print(end='x', file=open(neighbour.__file__ + '.imports', 'a'), flush=True)
+def build(problem):
+    assert torch.backends.cudnn.benchmark
+    return lambda input, weight: neighbour.SCALE * input * weight";
+    write("mine.py", text);
+    write("neighbour.py", "SCALE = 1");
+    let (problem, mut profiler) = ("conv 1x1x8x8 out=1 k=1".parse().unwrap(), profiler_on(CpuBackend::new()));
+    let mut run = || {
+        let run =
+            profiler.run(&problem, &Selection::of_file(&folder.path().join("mine.py")).unwrap(), &quick());
+        (run.status.name(), std::fs::read(folder.path().join("neighbour.py.imports")).unwrap().len())
+    };
+    assert_eq!([run(), run()], [("ok", 1); 2]);
+    write("neighbour.py", "SCALE = 1.5");
+    assert_eq!(run(), ("wrong", 2));
+}
+
+#[test]
 fn gradients_that_cancel_by_chance_are_not_called_wrong() {
     let mut profiler = profiler_on(CpuBackend::new());
     let mut run = |problem: &str, seed| {

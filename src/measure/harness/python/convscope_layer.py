@@ -3,7 +3,9 @@
 import array
 import gc
 import importlib.util
+import os
 import sys
+import time
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -44,6 +46,7 @@ class Layer:
 
     def __init__(self, path: str) -> None:
         self.path = path
+        self.started_s = time.time()
         self.module: ModuleType | None = None
         # Whether a NotImplementedError now means that the file does not take the problem.
         self.is_refusing = False
@@ -61,10 +64,11 @@ class Layer:
             torch.cuda.set_device(device)
             # A graph cannot be captured on the default stream.
             torch.cuda.set_stream(torch.cuda.Stream())
-        torch.backends.cudnn.benchmark = True
-        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = problem["dtype"] == "tf32"
         self.is_refusing = False
         module = self.module = self.module or self.imported(folder)
+        # After the import, so that a file which sets these is run alike on its first problem and on later ones.
+        torch.backends.cudnn.benchmark = True
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = problem["dtype"] == "tf32"
         if not callable(getattr(module, "build", None)):
             raise AttributeError("the file must define build(problem), which returns the callable")
         attributes = {key: as_tuples(value) for key, value in problem.items()}
@@ -93,6 +97,18 @@ class Layer:
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         return module
+
+    def is_stale(self, _: bytes, folder: str) -> Reply:
+        """Whether a module that was imported from the file's folder has been edited since."""
+
+        def was_edited(name: str, file: object) -> bool:
+            stem = os.path.join(os.path.abspath(folder), *name.split("."))
+            if not isinstance(file, str) or os.path.abspath(file) not in (f"{stem}.py", f"{stem}{os.sep}__init__.py"):
+                return False
+            return max(os.path.getmtime(file), os.path.getctime(file)) >= self.started_s
+
+        files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()}
+        return {"is_stale": any(was_edited(name, file) for name, file in files.items())}, b""
 
     def unload(self, _: bytes) -> Reply:
         """After a failed capture PyTorch cannot be trusted, so the reply says whether to ask this process again."""

@@ -35,12 +35,19 @@ pub struct Interpreter {
 pub struct Interpreters(RefCell<Vec<Interpreter>>);
 
 impl Interpreters {
+    /// Python imports a module only once, so a process is not used again after the file's neighbours were edited.
     pub fn take(&self, call: &PythonCall) -> Result<Interpreter, BackendError> {
         let is_its = |idle: &mut Interpreter| {
             (&idle.call.file, &idle.call.text, &idle.call.folder) == (&call.file, &call.text, &call.folder)
         };
-        let idle = self.0.borrow_mut().extract_if(.., is_its).next();
-        idle.map_or_else(|| Interpreter::start(call), Ok)
+        let is_current = |idle: &mut Interpreter| {
+            call.folder.as_ref().is_none_or(|folder| {
+                let reply = idle.ask::<Value>("is_stale", json!({ "folder": folder.to_string_lossy() }), &[]);
+                reply.is_ok_and(|(reply, _)| reply["is_stale"] == false)
+            })
+        };
+        let mut idle = self.0.borrow_mut().extract_if(.., is_its).next();
+        idle.take_if(is_current).map_or_else(|| Interpreter::start(call), Ok)
     }
 
     pub fn give_back(&self, mut interpreter: Interpreter) {
