@@ -79,6 +79,33 @@ fn the_same_command_replaces_its_own_runs() {
 }
 
 #[test]
+fn replacing_the_runs_keeps_what_was_typed_into_the_window() {
+    let (place, session) = with_one_run();
+    let ceilings =
+        "typed_ceilings:Some((dram_bytes_per_s:1234567.0,f32_flops_per_s:1e9,tensor_flops_per_s:None))";
+    let values = format!("typed_values:[(problem:{SMALL:?},operand:\"input\",index:0,value:76.5)]");
+    place.write("a.ron", edited(&session, "runs:", &format!("desk:(roofline:({ceilings}),{values}),runs:")));
+    assert_says(save(&place, &[SMALL]), 0, "");
+    let text = place.text("a.ron");
+    assert!(text.contains("1234567.0") && text.contains("value:76.5"), "{text}");
+}
+
+#[test]
+fn overwrite_never_replaces_a_commands_own_input() {
+    let (place, _) = with_one_run();
+    place.run(&["new", "mine.py"]);
+    for (file, arguments) in [
+        ("mine.py", &["run", SMALL, "--algo", "mine.py", "--save"][..]),
+        ("mine.py", &["apply", SMALL, "--algo", "mine.py", "--tensors", "in", "--out"]),
+        ("a.ron", &["papers", "--measure", "--from", "a.ron", "--save"]),
+    ] {
+        let before = place.read(file);
+        assert_says(place.run(&[arguments, &[file, "--overwrite"]].concat()), 2, "is the input");
+        assert_eq!(place.read(file), before);
+    }
+}
+
+#[test]
 fn a_command_that_measures_nothing_leaves_the_file_as_it_was() {
     let (place, session) = with_one_run();
     for flag in [&[][..], &["--resume"], &["--overwrite"]] {

@@ -69,6 +69,7 @@ fn merge_view_states(old: &ViewState, ours: &ViewState, theirs: &ViewState) -> V
     let mut merged = ours.clone();
     merged.picture = changed(&old.picture, &ours.picture, &theirs.picture);
     merged.pinned = changed(&old.pinned, &ours.pinned, &theirs.pinned);
+    merged.typed_values = changed(&old.typed_values, &ours.typed_values, &theirs.typed_values);
     merged.notes = changed(&old.notes, &ours.notes, &theirs.notes);
     if theirs.notes != old.notes && !merged.notes.contains(&theirs.notes) {
         let added = theirs.notes.strip_prefix(&old.notes).unwrap_or(&theirs.notes);

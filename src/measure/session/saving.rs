@@ -137,14 +137,14 @@ fn replace(
 mod tests {
     use super::*;
     use crate::measure::profile::Run;
-    use crate::measure::session::view_state::Weights;
+    use crate::measure::session::view_state::{TypedValue, Weights};
 
     fn fixture() -> Session {
         text::parse(include_str!("../../../tests/sessions/version-1.ron")).unwrap().session
     }
 
     #[test]
-    fn two_savers_keep_each_others_runs_and_notes() {
+    fn two_savers_keep_each_others_runs_notes_and_typed_values() {
         let (folder, start) = (tempfile::tempdir().unwrap(), fixture());
         let path = folder.path().join("shared.ron");
         start.save(&path).unwrap();
@@ -155,6 +155,13 @@ mod tests {
         (first.runs[0], first.view_state.notes) = (again(0, 11), "first".into());
         (second.runs[1], second.view_state.notes) = (again(1, 22), "second".into());
         second.runs.push(again(0, 33));
+        let typed = vec![TypedValue {
+            problem: start.runs[0].problem,
+            operand: "input".into(),
+            index: 0,
+            value: 7.0,
+        }];
+        first.view_state.typed_values.clone_from(&typed);
         for _ in 0..3 {
             savers.iter_mut().for_each(|(file, session)| drop(file.save(session).unwrap()));
         }
@@ -162,6 +169,7 @@ mod tests {
         let mut seeds = Vec::from_iter(saved.runs.iter().map(|run| run.seed));
         seeds.sort_unstable();
         assert_eq!((seeds, saved.view_state.notes.as_str()), (vec![0, 0, 11, 22, 33], "second\n\nfirst"));
+        assert_eq!(saved.view_state.typed_values, typed);
     }
 
     #[test]

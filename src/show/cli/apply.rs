@@ -38,7 +38,10 @@ pub struct Arguments {
 pub fn apply(arguments: &Arguments) -> Result<(), Failure> {
     let text = arguments.problem.join(" ");
     let stated = problems::parse(&text)?;
-    arguments.tensors.iter().try_for_each(|source| super::keep_apart(source, &arguments.out))?;
+    super::keep_apart(
+        arguments.tensors.iter().map(PathBuf::as_path).chain(arguments.algo.path()),
+        &arguments.out,
+    )?;
     arguments.overwrite.check(&arguments.out, FileKind::Safetensors)?;
     let prefix = arguments.prefix.as_deref().unwrap_or_default();
     let given = weights::read(&arguments.tensors, prefix, stated, &text)?;

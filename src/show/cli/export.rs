@@ -36,7 +36,7 @@ pub fn export(Arguments { file, out, chart, problem, dark, overwrite }: &Argumen
             "--chart is for a file that ends in .svg or .png, or for a timeline in .json".into(),
         ));
     }
-    super::keep_apart(file, out)?;
+    super::keep_apart([file], out)?;
     overwrite.check(out, kind)?;
     let mut session = Session::open(file)?;
     if let Some(problem) = problem.as_deref().map(problems::parse).transpose()? {

@@ -10,7 +10,7 @@ use super::checklist::{Checklist, Existing};
 use super::{Failure, note_fallback, output};
 use crate::compute::device::Device;
 use crate::measure::profile::Job;
-use crate::measure::session::{self, Contents, FileError, Session, SessionFile};
+use crate::measure::session::{self, Contents, FileError, Session, SessionFile, ViewState};
 use crate::measure::worker::{Event, Launcher, Machine, Pool, Target};
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -61,8 +61,17 @@ impl Measuring {
                     return Err(refusal(path, "runs that were kept for comparison"));
                 }
                 Existing::Replace => {
-                    template.view_state.picture = earlier.view_state.picture;
-                    template.view_state.picture_view = earlier.view_state.picture_view;
+                    // What was set up in the window, and does not depend on the runs, stays.
+                    let ViewState { picture, picture_view, roofline, tiles, typed_values, .. } =
+                        earlier.view_state;
+                    template.view_state = ViewState {
+                        picture,
+                        picture_view,
+                        roofline,
+                        tiles,
+                        typed_values,
+                        ..template.view_state
+                    };
                 }
                 Existing::Resume if earlier != Session::default() => {
                     earlier.view_state = earlier.view_state.joined(template.view_state);

@@ -31,7 +31,7 @@ use crate::compute::device::DeviceChoice;
 use crate::compute::problem::ProblemError;
 use crate::measure::harness::{self, Backend};
 use crate::measure::import::document;
-use crate::measure::session::{self, FileError, FileKind, Session};
+use crate::measure::session::{self, FileError, FileKind, Session, paths};
 use crate::measure::worker::{self, Launcher, Target};
 
 /// Launch, verify and profile convolution kernels. With no command, open the window.
@@ -177,15 +177,15 @@ impl OverwriteArgs {
     }
 }
 
-/// Refuses to write results over the file that they are computed from.
-fn keep_apart(source: &Path, target: &Path) -> Result<(), Failure> {
-    match [source, target].map(|path| path.canonicalize().ok()) {
-        [Some(read), Some(written)] if read == written => Err(Failure::Usage(format!(
-            "'{}' is the input and would be lost: write to another file",
-            target.display()
-        ))),
-        _ => Ok(()),
+/// Refuses to write results over a file that they are computed from, even with `--overwrite`.
+fn keep_apart(sources: impl IntoIterator<Item = impl AsRef<Path>>, target: &Path) -> Result<(), Failure> {
+    if target.exists() && sources.into_iter().any(|source| paths::is_same_file(source.as_ref(), target)) {
+        let target = target.display();
+        return Err(Failure::Usage(format!(
+            "'{target}' is the input and would be lost: write to another file"
+        )));
     }
+    Ok(())
 }
 
 fn note_fallback(why_no_gpu: Option<&str>) {

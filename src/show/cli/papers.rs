@@ -103,6 +103,10 @@ fn measure(
     runs: &mut Vec<Run>,
     device: &mut Option<Device>,
 ) -> Result<(), Failure> {
+    if let Some(path) = arguments.save.as_ref().filter(|_| arguments.overwrite) {
+        // Its runs would count as done, and then be dropped.
+        super::keep_apart(&arguments.from, path)?;
+    }
     let existing = if arguments.overwrite { Existing::Overwrite } else { Existing::Resume };
     let mut measuring = Measuring::new(Session::default(), arguments.save.as_deref(), existing)?;
     measuring.takes_one_device = true;

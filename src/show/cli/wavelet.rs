@@ -163,10 +163,7 @@ impl Arguments {
         for (part, path) in [(Part::Bands, &self.out), (Part::Reconstruction, &self.reconstruction)] {
             let Some(path) = path else { continue };
             let encoding = Encoding::named_by(path).map_err(Failure::Usage)?;
-            self.image
-                .iter()
-                .chain(&self.reference)
-                .try_for_each(|source| super::keep_apart(source, path))?;
+            super::keep_apart(self.image.iter().chain(&self.reference), path)?;
             self.overwrite.check(path, encoding.kind())?;
             if files.iter().any(|(_, other, _)| is_same_file(other, path)) {
                 return Err(Failure::Usage("--out and --reconstruction name the same file".into()));

@@ -76,7 +76,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let ((jobs, view_state), path) = (arguments.jobs()?, arguments.save.as_deref());
     if let Some(path) = path {
-        arguments.problems.suite.iter().try_for_each(|suite| super::keep_apart(suite, path))?;
+        super::keep_apart(&arguments.problems.suite, path)?;
+        super::keep_apart(arguments.algo.iter().filter_map(Selection::path), path)?;
     }
     let mut template = Session::new(jobs.first().map(|job| job.problem), arguments.algo.clone(), Vec::new());
     template.view_state = view_state;
