@@ -214,6 +214,18 @@ fn the_folders_of_suites_reach_no_session() {
 }
 
 #[test]
+fn runs_with_other_settings_are_told_apart_and_each_have_their_total() {
+    let place = Place::new();
+    place.write("net", SMALL);
+    save(&place, &["--suite", "net"]);
+    let output = save(&place, &["--suite", "net", "--workspace-limit", "1MiB", "--resume"]).output;
+    // The problem, the suite's layers and its total.
+    for ending in ["warm cache)", "warm cache, workspace limited to 1.00 MiB)"] {
+        assert_eq!(output.matches(ending).count(), 3, "{output}");
+    }
+}
+
+#[test]
 fn the_gate_fails_on_a_run_that_is_gone_or_new_and_failed() {
     let (place, session) = with_one_run();
     for (name, more, code) in [("more.ron", OTHER, 0), ("failing.ron", "wtconv 4096x4096x512x512", 1)] {

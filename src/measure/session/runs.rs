@@ -77,6 +77,15 @@ impl Runs {
         self.on(&run.device, run.cache, run.workspace_limit)
     }
 
+    /// Each device, cache state and workspace limit that has runs, by device.
+    pub fn by_conditions(&self) -> impl Iterator<Item = FilteredRuns<'_>> {
+        self.devices.iter().flat_map(move |device| {
+            let own = self.all.iter().filter(|run| run.device == *device);
+            let settings = distinct(own.map(|run| (run.cache, run.workspace_limit)));
+            settings.into_iter().map(move |(cache, limit)| self.on(device, cache, limit))
+        })
+    }
+
     pub fn on<'a>(
         &'a self,
         device: &'a Device,

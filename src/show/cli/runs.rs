@@ -2,24 +2,27 @@
 
 use super::Failure;
 use super::output::{self, Format};
+use crate::compute::device::Ceilings;
+use crate::compute::problem::Suite;
 use crate::measure::analysis::network::Network;
 use crate::measure::analysis::{against_fastest, fastest, findings, groups};
 use crate::measure::profile::statistics::{Outcome, noise};
-use crate::measure::profile::{BestCeilings, Figures, Run};
+use crate::measure::profile::{Figures, Run};
 use crate::measure::session::{Runs, Session, distinct};
 use crate::show::chart::network::{CAVEAT, total_in_words};
 use crate::show::chart::{LESS_ACCURATE, accuracy, findings as words};
-use crate::show::export::table;
+use crate::show::export::{conditions, table};
 use crate::units;
 
 pub fn print(session: &Session, format: Format) -> Result<(), Failure> {
     let for_people = || {
-        let mut ceilings = BestCeilings::default();
-        session.runs.iter().for_each(|run| ceilings.add(run));
-        let problems = groups(&session.runs)
-            .into_iter()
-            .map(|runs| of_problem(&runs) + &of_findings(&runs, &ceilings) + &of_errors(&runs));
-        Vec::from_iter(problems.chain(of_suites(session))).join("\n")
+        let runs = Runs::of(session.runs.clone());
+        let problems = groups(&session.runs).into_iter().map(|group| {
+            let filtered = runs.like(group[0]);
+            let heading = format!("{}  ({})\n", group[0].problem, conditions(filtered));
+            heading + &of_problem(&group) + &of_findings(&group, filtered.ceilings()) + &of_errors(&group)
+        });
+        Vec::from_iter(problems.chain(of_suites(&session.view_state.compare.suites, &runs))).join("\n")
     };
     let refusals =
         session.runs.iter().filter_map(|run| run.measurement.as_ref()?.diagnosis.as_ref()?.refusal.as_ref());
@@ -66,16 +69,15 @@ fn of_problem(runs: &[&Run]) -> String {
         headings.remove(column);
         rows.iter_mut().for_each(|row| drop(row.remove(column)));
     }
-    let Run { problem, device, cache, .. } = runs[0];
-    format!("{problem}  ({}, {} cache)\n{}", device.name, cache.name(), output::table(&headings, rows))
+    output::table(&headings, rows)
 }
 
 /// Each run's first finding, or all of them if it is alone or was diagnosed.
-fn of_findings(runs: &[&Run], ceilings: &BestCeilings) -> String {
+fn of_findings(runs: &[&Run], ceilings: Option<Ceilings>) -> String {
     let lines = runs.iter().flat_map(|&run| {
         let is_diagnosed = run.verified().is_some_and(|measurement| measurement.diagnosis.is_some());
         let count = if is_diagnosed || runs.len() == 1 { usize::MAX } else { 1 };
-        let found = findings::of(run, ceilings.of(&run.device)).into_iter().take(count);
+        let found = findings::of(run, ceilings).into_iter().take(count);
         found.map(move |finding| format!("  {}: {}\n", run.asked(), words::line(&finding, run)))
     });
     lines.collect()
@@ -116,17 +118,14 @@ fn status(run: &Run) -> String {
     }
 }
 
-/// Each suite's layers and total, on each device.
-fn of_suites(session: &Session) -> Vec<String> {
-    let (runs, suites) = (Runs::of(session.runs.clone()), &session.view_state.compare.suites);
+/// Each suite's layers and total, for each device, cache state and workspace limit.
+fn of_suites(suites: &[Suite], runs: &Runs) -> Vec<String> {
     let (mut tables, mut totals) = (Vec::new(), Vec::new());
-    for device in runs.devices() {
-        let Some(run) = session.runs.iter().rfind(|run| run.device == *device) else { continue };
-        for network in
-            suites.iter().map(|suite| Network::of(suite, runs.on(device, run.cache, run.workspace_limit)))
-        {
-            tables.push(format!("{}  ({})\n{}", network.name, device.name, of_network(&network)));
-            totals.push(vec![format!("{}  ({})", network.name, device.name), total_in_words(&network)]);
+    for filtered in runs.by_conditions() {
+        for network in suites.iter().map(|suite| Network::of(suite, filtered)) {
+            let title = format!("{}  ({})", network.name, conditions(filtered));
+            tables.push(format!("{title}\n{}", of_network(&network)));
+            totals.push(vec![title, total_in_words(&network)]);
         }
     }
     tables.extend(

@@ -39,8 +39,7 @@ pub fn shown(
     palette: &'static Palette,
 ) -> Result<Drawing, String> {
     let (run, view_state) = (session.shown_run().ok_or("the session has no run")?, &session.view_state);
-    let charts =
-        Charts { filtered: runs.on(&run.device, run.cache, run.workspace_limit), view_state, palette };
+    let charts = Charts { filtered: runs.like(run), view_state, palette };
     let no_sweep = "the session has no sweep: make one in the window, or run one problem with a list such as --batch 1,2,4";
     let (title, drawing) = match chart {
         Chart::Roofline => {

@@ -23,23 +23,16 @@ pub fn report(session: &Session, runs: &Runs, palette: &'static Palette) -> Stri
         if (1..=4).contains(&suites.len()) { suites.join("; ") } else { "Convolution runs".to_owned() };
     page.add("h1", &title);
     page.add("p", &session.view_state.notes);
-    for device in runs.devices() {
-        let on_device = || session.runs.iter().filter(|run| run.device == *device);
-        for (cache, workspace_limit) in distinct(on_device().map(|run| (run.cache, run.workspace_limit))) {
-            let charts = Charts {
-                filtered: runs.on(device, cache, workspace_limit),
-                view_state: &session.view_state,
-                palette,
-            };
-            let held = || on_device().filter(|run| charts.filtered.holds(run));
-            page.add("h2", &conditions(charts.filtered));
-            let software = held()
-                .filter_map(|run| run.measurement.as_ref()?.provenance.as_ref())
-                .flat_map(|of| of.software.clone());
-            page.add("small", &distinct(software).join(", "));
-            page.add_overview(&charts);
-            page.add_problems(&charts, &distinct(held().map(|run| run.problem)));
-        }
+    for filtered in runs.by_conditions() {
+        let charts = Charts { filtered, view_state: &session.view_state, palette };
+        let held = || session.runs.iter().filter(|run| filtered.holds(run));
+        page.add("h2", &conditions(filtered));
+        let software = held()
+            .filter_map(|run| run.measurement.as_ref()?.provenance.as_ref())
+            .flat_map(|of| of.software.clone());
+        page.add("small", &distinct(software).join(", "));
+        page.add_overview(&charts);
+        page.add_problems(&charts, &distinct(held().map(|run| run.problem)));
     }
     page.body += &html_study::section(&session.view_state);
     if !session.runs.is_empty() {
