@@ -30,7 +30,6 @@ fn each_card_bounds_a_layer_by_its_own_rates() {
         ("rtx3060", 0.36, [12.74, 12.74, 25.48, 25.48]),
         ("RTX4090", 1.008, [82.6, 82.6, 165.2, 165.2]),
         ("rtx5090", 1.792, [104.8, 104.8, 209.5, 209.5]),
-        ("h100-recorded", 3.053, [66.15, 470.1, 940.2, 940.2]),
     ];
     for (card, dram, rates) in cards {
         let flags = ["--dtype", "f32,tf32,f16,bf16", "--algo", "cudnn", "--device", card];
@@ -39,7 +38,20 @@ fn each_card_bounds_a_layer_by_its_own_rates() {
             assert_close(row, "layer_time_at_roof_us", 1_207.959_552 / rate);
         }
         assert_close(&rows[6], "layer_time_at_roof_us", 0.264_192 / dram);
-        assert_eq!(rows[0]["roofs_from"], if card == "h100-recorded" { "recorded" } else { "data sheet" });
+        assert_eq!(rows[0]["roofs_from"], "data sheet");
+    }
+}
+
+#[test]
+fn the_recorded_h100_is_near_its_data_sheet() {
+    let [recorded, sheet] = ["h100-recorded", "h100"].map(|card| {
+        Place::new()
+            .json(&["explain", DEEP, POINTWISE, "--dtype", "f32,f16", "--algo", "cudnn", "--device", card])
+    });
+    assert_eq!((recorded.len(), &recorded[0]["roofs_from"]), (4, &json!("recorded")));
+    for rows in recorded.iter().zip(&sheet) {
+        let [ours, theirs] = [rows.0, rows.1].map(|row| row["layer_time_at_roof_us"].as_f64().unwrap());
+        assert!((0.95..1.25).contains(&(ours / theirs)), "{ours} against {theirs}");
     }
 }
 

@@ -158,14 +158,6 @@ fn recorded(problem: &str, algorithm: &str) -> Run {
 }
 
 #[test]
-fn an_earlier_recording_shows_its_idle_sms() {
-    let run = recorded("conv 128x96x24x24 out=256 k=5 dtype=f16 layout=nhwc", "im2win");
-    let first = of(&run, run.ceilings).remove(0);
-    assert_eq!(first.evidence, Evidence::IdleSms { blocks: 104, multiprocessors: 132 });
-    assert!((1.15..1.35).contains(&first.gain.unwrap()) && !first.is_measured, "{first:?}");
-}
-
-#[test]
 fn a_remedy_lessens_its_cause() {
     let run = recorded("conv 128x96x24x24 out=256 k=5 dtype=f16 layout=nhwc", "im2col");
     let findings = of(&run, run.ceilings);

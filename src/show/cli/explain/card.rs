@@ -8,7 +8,7 @@ use crate::cache::Cache;
 use crate::compute::device::{Device, DeviceChoice};
 use crate::measure::analysis::{Basis, DATA_SHEETS, DataSheet, Roofs};
 use crate::measure::profile::Profiler;
-use crate::measure::session::Session;
+use crate::measure::session::RECORDING;
 use crate::measure::session::view_state::TypedCeilings;
 use crate::show::cli::{Failure, TargetArgs};
 use crate::suggest;
@@ -46,11 +46,9 @@ impl CardArgs {
         let (device, own) = match self.device {
             Choice::DataSheet(sheet) => (sheet.device(), (sheet.roofs, Basis::DataSheet(sheet.source))),
             Choice::Recorded => {
-                let mut runs = Session::recorded().runs.into_iter();
-                let found = runs.find_map(|run| Some((run.ceilings?, run.device)));
-                let (ceilings, device) = found.expect("the recording has ceilings");
-                let roofs = Roofs::measured(&device, &ceilings);
-                (device, (roofs, Basis::Recorded))
+                let device = &RECORDING.devices()[0];
+                let ceilings = RECORDING.ceilings(device).expect("the recording has ceilings");
+                (device.clone(), (Roofs::measured(device, &ceilings), Basis::Recorded))
             }
             Choice::Real(device) => {
                 let backend = TargetArgs { device, kernels: self.kernels.clone() }.open()?;
