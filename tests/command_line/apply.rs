@@ -1,10 +1,11 @@
 //! `convscope apply` on a user's own tensors and checkpoints.
 
 use half::{bf16, f16};
+use safetensors::Dtype;
 use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
 
 use crate::common::{Outcome, Place};
+use crate::tensor;
 
 /// A tensor's name, its shape, and values that are repeated to fill it.
 type Given<'a> = (&'a str, &'a [usize], &'a [f32]);
@@ -38,18 +39,11 @@ fn apply(place: &Place, problem: &str, rest: &str) -> Outcome {
     place.run(&Vec::from_iter(start.into_iter().chain(rest.split(' '))))
 }
 
-/// The shape and the values of a tensor that was written.
-fn written(place: &Place, name: &str) -> (Vec<usize>, Vec<f32>) {
-    let file = place.read("out");
-    let tensor = SafeTensors::deserialize(&file).unwrap().tensor(name).unwrap();
-    (tensor.shape().to_vec(), tensor.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
-}
-
 #[track_caller]
 fn output(place: &Place, problem: &str, rest: &str) -> Vec<f32> {
     let Outcome { code, messages, .. } = apply(place, problem, rest);
     assert_eq!(code, Some(0), "{messages}");
-    written(place, "output").1
+    tensor(place, "out", "output").1
 }
 
 #[track_caller]
@@ -129,8 +123,8 @@ fn one_dimensional_tensors_give_one_dimensional_results() {
         ("output.grad", &[1, 1, 2], &[1.]),
     ]);
     output(&place, "conv 1x1x1x3 out=1 k=1x2 pass=train", "direct");
-    assert_eq!(written(&place, "output"), (vec![1, 1, 2], vec![21., 42.]));
-    assert_eq!(written(&place, "weight.grad"), (vec![1, 1, 2], vec![3., 6.]));
+    assert_eq!(tensor(&place, "out", "output"), (vec![1, 1, 2], vec![21., 42.]));
+    assert_eq!(tensor(&place, "out", "weight.grad"), (vec![1, 1, 2], vec![3., 6.]));
 }
 
 #[test]

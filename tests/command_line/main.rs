@@ -14,6 +14,13 @@ use std::process::Stdio;
 use common::{Outcome, Place, outcome};
 use serde_json::{Value, json};
 
+/// The shape and the values of a tensor in a safetensors file that was written.
+fn tensor(place: &Place, file: &str, name: &str) -> (Vec<usize>, Vec<f32>) {
+    let bytes = place.read(file);
+    let view = safetensors::SafeTensors::deserialize(&bytes).unwrap().tensor(name).unwrap();
+    (view.shape().to_vec(), view.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
+}
+
 #[test]
 fn runs_are_verified_saved_and_shown_again() {
     let place = Place::new();

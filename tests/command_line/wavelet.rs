@@ -1,16 +1,10 @@
-use safetensors::SafeTensors;
+//! `convscope wavelet`.
 
-use super::{Outcome, Place};
+use crate::common::{Outcome, Place};
+use crate::tensor;
 
 fn wavelet(place: &Place, words: &str) -> Outcome {
     place.run(&Vec::from_iter(["wavelet"].into_iter().chain(words.split(' '))))
-}
-
-fn tensor(place: &Place, file: &str, name: &str) -> (Vec<usize>, Vec<f32>) {
-    let bytes = place.read(file);
-    let file = SafeTensors::deserialize(&bytes).unwrap();
-    let view = file.tensor(name).unwrap();
-    (view.shape().to_vec(), view.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
 }
 
 fn with_stripes() -> Place {

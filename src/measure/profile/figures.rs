@@ -61,10 +61,6 @@ impl Figures {
         self.steps.iter().map(StepFigures::traffic_bytes).fold(0, u64::saturating_add)
     }
 
-    pub fn zeros_remark(&self) -> Option<String> {
-        Some(format!("{:.1}% of its multiplications are by zero", 100.0 * self.zero_share?))
-    }
-
     /// False if a step calls a library that does not say what it executes. Its figures are then the definition's.
     pub fn is_known(&self) -> bool {
         self.steps.iter().all(|step| step.unit != Unit::Unknown)

@@ -48,7 +48,6 @@ pub struct Machine {
     /// Why the choice `auto` fell back on the CPU, if it did.
     pub why_no_gpu: Option<String>,
     /// The software and kernel sources that each of the target's saved plans would run with now, if it applies.
-    #[serde(default)]
     pub provenances: BTreeMap<usize, Provenance>,
 }
 

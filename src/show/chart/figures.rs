@@ -7,7 +7,7 @@ use crate::compute::device::Gpu;
 use crate::compute::plan::Launch;
 use crate::measure::analysis::{Roofs, by_speed};
 use crate::measure::profile::statistics::{Outcome, Ratio, interval};
-use crate::measure::profile::{Run, quantile};
+use crate::measure::profile::{Figures, Run, quantile};
 use crate::units;
 
 pub struct Figure {
@@ -114,6 +114,10 @@ pub fn of_kernel(launch: Option<&Launch>, report: Option<&KernelReport>, gpu: Gp
         resident.map(|blocks| blocks as f64 * threads as f64 / gpu.threads_per_multiprocessor as f64);
     list.number("Theoretical occupancy", occupancy, units::percent);
     list.0
+}
+
+pub fn zeros_remark(figures: &Figures) -> Option<String> {
+    Some(format!("{:.1}% of its multiplications are by zero", 100.0 * figures.zero_share?))
 }
 
 pub fn times(ratio: f64) -> String {

@@ -10,7 +10,7 @@ use crate::units;
 
 const BINS: usize = 40;
 /// The room that the error map's colour scale takes at its right.
-pub const SCALE_WIDTH: f32 = 86.0;
+const SCALE_WIDTH: f32 = 86.0;
 
 /// Throttled samples lie on top of the others, in the colour of a warning.
 pub fn histogram(run: &Run, palette: &'static Palette) -> Option<Plot> {

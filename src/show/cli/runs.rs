@@ -9,6 +9,7 @@ use crate::measure::analysis::{against_fastest, fastest, findings, groups};
 use crate::measure::profile::statistics::{Outcome, noise};
 use crate::measure::profile::{Figures, Run};
 use crate::measure::session::{Runs, Session, distinct};
+use crate::show::chart::figures::zeros_remark;
 use crate::show::chart::network::{CAVEAT, total_in_words};
 use crate::show::chart::{LESS_ACCURATE, accuracy, findings as words};
 use crate::show::export::{conditions, table};
@@ -106,7 +107,7 @@ fn status(run: &Run) -> String {
         run.status.reason().and_then(|reason| reason.lines().next()).or(run.caveat()).map(str::to_owned),
         run.selection.source.as_ref().map(|source| format!("version {}", source.version())),
         measurement.and_then(|measurement| measurement.engines()),
-        measurement.and(run.figures.as_ref()).and_then(Figures::zeros_remark),
+        measurement.and(run.figures.as_ref()).and_then(zeros_remark),
         measurement
             .filter(|_| run.fits_in_cache())
             .map(|_| format!("fits in {}", if run.device.gpu().is_some() { "L2" } else { "cache" })),

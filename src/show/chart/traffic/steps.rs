@@ -72,15 +72,11 @@ pub fn steps(flow: &Flow<'_>, width: f32, palette: &'static Palette) -> Drawing 
         drawing.bar(flows.shrink2(vec2(0.0, 7.0)), bytes / largest, colour.gamma_multiply(0.5));
         drawing.bar(flows.shrink2(vec2(0.0, 7.0)), step.read_bytes as f64 / largest, colour);
         let held_bytes = step.live_bytes.map(|live| live.saturating_add(figures.minimum_bytes) as f64);
-        for (bytes, opacity) in [(held_bytes, 0.3), (held_bytes.map(|_| figures.minimum_bytes as f64), 0.3)] {
+        // The tensors' part is painted twice, and so is darker than the workspace's.
+        for bytes in held_bytes.into_iter().flat_map(|held| [held, figures.minimum_bytes as f64]) {
             let track = holding.with_min_x((holding.left() + 14.0).min(holding.right()));
-            let width =
-                track.width() * (bytes.unwrap_or(0.0) / figures.peak_bytes.max(1) as f64).min(1.0) as f32;
-            drawing.fill(
-                track.with_max_x(track.left() + width),
-                0.0,
-                palette.weak_text.gamma_multiply(opacity),
-            );
+            let width = track.width() * (bytes / figures.peak_bytes.max(1) as f64).min(1.0) as f32;
+            drawing.fill(track.with_max_x(track.left() + width), 0.0, palette.weak_text.gamma_multiply(0.3));
         }
         let texts = [
             (modelled, Some(units::bytes(bytes as u64))),

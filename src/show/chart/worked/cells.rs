@@ -95,11 +95,11 @@ fn caption(drawing: &mut Drawing, sheet: &Sheet, placed: &Placed) {
     let (palette, caption) = (drawing.palette, &sheet.example.matrices[placed.matrix.number]);
     let anchor = pos2(placed.left, placed.rect.top() - 3.0);
     let name = drawing.text(anchor, Align2::LEFT_BOTTOM, &caption.name, Font::STRONG, palette.text);
-    let (note, colour) = match caption.in_dram {
-        None => (words::note(caption, &placed.shown), palette.weak_text),
-        Some(count) => {
-            (words::note(caption, &placed.shown), if count == 0 { palette.success } else { palette.warning })
-        }
+    let note = words::note(caption, &placed.shown);
+    let colour = match caption.in_dram {
+        None => palette.weak_text,
+        Some(0) => palette.success,
+        Some(_) => palette.warning,
     };
     if !note.is_empty() {
         drawing.text(name.right_bottom() + vec2(6.0, 0.0), Align2::LEFT_BOTTOM, note, Font::SMALL, colour);

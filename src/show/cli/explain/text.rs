@@ -5,6 +5,7 @@ use super::{Entry, Explanation, Section};
 use crate::compute::algorithms::Selection;
 use crate::compute::problem::Problem;
 use crate::measure::analysis::{Basis, Bound, Roofs};
+use crate::show::chart::figures::zeros_remark;
 use crate::show::cli::output;
 use crate::units;
 
@@ -143,7 +144,7 @@ fn steps(Explanation { selection, figures }: &Explanation, problem: &Problem, ro
         in_inputs(figures.traffic_bytes()),
         units::bytes(figures.workspace_bytes),
         units::bytes(figures.peak_bytes),
-        figures.zeros_remark().map_or(String::new(), |remark| format!("; {remark}")),
+        zeros_remark(figures).map_or(String::new(), |remark| format!("; {remark}")),
         units::time(bound.time_us()),
         binding_roof(bound, "arithmetic"),
         output::table(&["step", "reads", "writes", "traffic", "executes"], steps.collect())
