@@ -44,11 +44,12 @@ impl Default for Provenance {
 
 #[derive(Default, Deserialize)]
 pub struct Inspection {
-    /// Among all of a buffer's values.
+    /// How many of the buffer's values are NaN or infinite.
     pub not_finite: usize,
     pub first_not_finite: Option<usize>,
     /// It changes when any value does.
     pub checksum: u64,
+    /// The values at the positions that were asked for.
     #[serde(skip)]
     pub picked: Vec<f32>,
 }

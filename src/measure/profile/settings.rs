@@ -38,7 +38,7 @@ pub struct Settings {
     /// In bytes.
     pub workspace_limit: Option<u64>,
     pub reads_counters: bool,
-    /// Whether to read each step's deeper counters too.
+    /// Whether to take each step's deeper counters, its source lines' samples and a timeline too.
     pub diagnoses: bool,
     /// How long a worker may be silent. If `None`, that follows from the problem's size.
     pub timeout_s: Option<f64>,

@@ -92,8 +92,8 @@ struct Frontier {
 }
 
 impl Frontier {
-    /// When the queue is empty, it takes the fastest candidate's neighbours. `may_widen` forbids that while some
-    /// candidates are still untimed.
+    /// When the queue is empty and `may_widen` is set, it queues the fastest candidate's neighbours. The caller
+    /// sets that only when it has timed every candidate that it took.
     fn next(&mut self, free: &[&OptionSpec], may_widen: bool) -> Option<Selection> {
         while self.waiting.is_empty() && may_widen {
             self.timed.sort_by(|a, b| b.1.total_cmp(&a.1));

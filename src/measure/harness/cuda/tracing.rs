@@ -62,8 +62,9 @@ pub fn trace(
     Ok(Timeline { output: find_writers(loaded, &separable, &span_of_block)?, ..timeline })
 }
 
-/// Finds which block writes each sampled value of the first result, for any kernel at all: a value is written in
-/// the execution for one bit only if its block's number has that bit.
+/// Finds which block writes each sampled value of the first result, for any kernel at all. The step is executed once
+/// for each bit of a block's number, counted from one, and only the blocks that have that bit run. The executions
+/// in which a value is written then spell its block's number.
 fn find_writers(
     loaded: &mut Loaded<'_>,
     kernels: &[&Builds<'_>],

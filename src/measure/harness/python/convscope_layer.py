@@ -174,7 +174,7 @@ class Layer:
         return {"engine": engine, "overrun": execution.guards.overrun()}, b""
 
     def count(self, configuration: bytes, cupti: str, metrics: list[str], is_cold: bool, ranges: int) -> Reply:
-        """A second range goes on until L2 has been emptied, and so has all that was written."""
+        """The first range is the pass. A second also empties L2 after it, so that all its writes reach DRAM."""
         execution = self.execution
 
         def clear_l2() -> None:

@@ -48,7 +48,7 @@ pub struct Arguments {
     /// Do not read the GPU's counters
     #[arg(long)]
     no_counters: bool,
-    /// Also read each step's deeper counters: its busiest unit, stalls, bank conflicts and coalescing
+    /// Also read each step's deeper counters, sample its source lines, and trace each SM's blocks
     #[arg(long, conflicts_with = "no_counters")]
     diagnose: bool,
     /// Fail a run whose worker is silent for this long [default: a minute, and more for a large problem]

@@ -169,7 +169,8 @@ impl Sampler {
                 }))?;
             }
             for instruction in buffer.instructions.iter().take(buffer.data.totalNumPcs) {
-                // SAFETY: CUPTI has filled this record with a name that it keeps, and with this many counts.
+                // SAFETY: CUPTI has filled this record with a name and with this many counts. Records may share a
+                // name, which is ours to free once none is in use, so it is never freed.
                 let (name, counts) = unsafe {
                     let counts =
                         std::slice::from_raw_parts(instruction.stallReason, instruction.stallReasonCount);
@@ -191,7 +192,7 @@ impl Sampler {
                 break;
             }
         }
-        // The shares of what is left would look right, and be wrong.
+        // Samples under the name of an earlier run's kernel belong to these, whose lines' shares would then be wrong.
         match other_names.is_disjoint(&sampled.names) {
             true => Ok(samples),
             false => Err(BackendError::Unavailable(
