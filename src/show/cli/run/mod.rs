@@ -48,7 +48,7 @@ pub struct Arguments {
     /// Do not read the GPU's counters
     #[arg(long)]
     no_counters: bool,
-    /// Also read each step's deeper counters: its busiest unit, stalls, bank conflicts and coalescing
+    /// Also read each step's deeper counters, sample its source lines, and trace each SM's blocks
     #[arg(long, conflicts_with = "no_counters")]
     diagnose: bool,
     /// Fail a run whose worker is silent for this long [default: a minute, and more for a large problem]
@@ -76,7 +76,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let ((jobs, view_state), path) = (arguments.jobs()?, arguments.save.as_deref());
     if let Some(path) = path {
-        arguments.problems.suite.iter().try_for_each(|suite| super::keep_apart(suite, path))?;
+        super::keep_apart(&arguments.problems.suite, path)?;
+        super::keep_apart(arguments.algo.iter().filter_map(Selection::path), path)?;
     }
     let mut template = Session::new(jobs.first().map(|job| job.problem), arguments.algo.clone(), Vec::new());
     template.view_state = view_state;
