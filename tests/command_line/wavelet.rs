@@ -59,7 +59,7 @@ fn a_reconstruction_has_the_pictures_depth_and_reads_back_as_it() {
         for out in ["out.png", "out.tif"] {
             wavelet(&place, &format!("in.png --wavelet db3 --mode periodic --reconstruction {out}"));
             let printed = wavelet(&place, &format!("{out} --reference in.png")).output;
-            assert!(printed.contains("The input has lossless and 1.0000"), "{printed}");
+            assert!(printed.contains("The input: PSNR lossless, SSIM 1.0000"), "{printed}");
         }
         assert_eq!(image::load_from_memory(&place.read("out.png")).unwrap(), original);
     }

@@ -186,3 +186,18 @@ fn python_tests_a_session_never_runs_its_code() {
     }
     assert!(!place.0.path().join("ran").exists());
 }
+
+#[test]
+#[ignore = "needs Python with PyTorch"]
+fn python_tests_resuming_sees_an_edit_of_an_imported_module() {
+    let place = Place::new();
+    place.write("mine.py", "from inner import build");
+    let statuses = ["none", "dropped-tap"].map(|fault| {
+        place.write("inner.py", place.text(&plant(&place, fault)));
+        let (rows, _) = run_on("cpu", &place, &[LAYER, "--algo", "mine.py", "--save", "a.ron", "--resume"]);
+        // PyTorch allocates for itself, out of the plan's sight.
+        assert!(rows.len() == 1 && rows[0]["workspace_bytes"].is_null() && rows[0]["peak_bytes"].is_null());
+        rows[0]["status"].clone()
+    });
+    assert_eq!(statuses, ["ok", "wrong"]);
+}

@@ -53,7 +53,10 @@ impl<'a> Results<'a> {
             Metric::Memory => run.figures.as_ref().map_or(0.0, |figures| figures.peak_bytes as f64),
             Metric::Time | Metric::Throughput => run.time_us().unwrap_or(f64::MAX),
         };
-        let mut runs = Vec::from_iter(self.at(point).filter(|(_, run)| run.can_win()));
+        let has_cost = |run: &Run| {
+            self.metric != Metric::Memory || run.figures.as_ref().is_some_and(|it| !it.has_uncounted_memory)
+        };
+        let mut runs = Vec::from_iter(self.at(point).filter(|(_, run)| run.can_win() && has_cost(run)));
         runs.sort_by(|a, b| cost(a.1).total_cmp(&cost(b.1)));
         let (index, run) = *runs.first()?;
         let rival = runs.get(1).map(|&(_, rival)| {

@@ -29,7 +29,8 @@ pub fn cross_check(
     inputs: &Inputs<'_>,
 ) -> Result<Option<Verification>, BackendError> {
     let device = backend.device();
-    let built_in = recommended(problem, device).into_iter().find_map(|it| it.plan(problem, device).ok());
+    let built_in =
+        recommended(problem, device).into_iter().find_map(|it| it.plan_within(problem, device, None).ok());
     let Some(built_in) = built_in else { return Ok(None) };
     check_memory(backend, &built_in)?;
     let mut other = backend.load(&built_in)?;

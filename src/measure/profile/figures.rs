@@ -11,6 +11,9 @@ pub struct Figures {
     pub minimum_bytes: u64,
     pub workspace_bytes: u64,
     pub peak_bytes: u64,
+    /// Whether it also allocates memory that those two do not count, as Python does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_uncounted_memory: bool,
     /// Of the multiplications, those by a zero that the algorithm inserted, or by padding.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zero_share: Option<f64>,
@@ -44,6 +47,7 @@ impl Figures {
             minimum_bytes: plan.operand_bytes(),
             workspace_bytes: plan.arena().bytes,
             peak_bytes: plan.peak_bytes(),
+            has_uncounted_memory: plan.python_call().is_some(),
             zero_share: plan.multiplications.map(|[all, by_zero]| by_zero / all),
             steps: steps.collect(),
         }
@@ -68,6 +72,10 @@ impl Figures {
 
     pub fn if_known(&self) -> Option<&Self> {
         self.is_known().then_some(self)
+    }
+
+    pub fn if_memory_is_known(&self) -> Option<&Self> {
+        (!self.has_uncounted_memory).then_some(self)
     }
 
     pub fn executed_flops(&self) -> u64 {

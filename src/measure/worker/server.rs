@@ -89,7 +89,11 @@ impl Server<'_> {
         let gpu_count = cuda::driver::gpu_count().unwrap_or(0);
         let provenance = |(&number, saved): (&usize, &SavedPlan)| {
             let plan = saved.selection.plan_within(&saved.problem, profiler.device(), saved.workspace_limit);
-            Some((number, profiler.backend().provenance(&plan.ok()?)))
+            // A user's Python may import modules that have changed, so its saved runs never count as current.
+            let plan = plan
+                .ok()
+                .filter(|it| it.python_call().is_none() || saved.selection.source_hash().is_none())?;
+            Some((number, profiler.backend().provenance(&plan)))
         };
         let provenances = target.saved_plans.iter().filter_map(provenance).collect();
         Ok(Machine { device: profiler.device().clone(), ceilings, gpu_count, why_no_gpu, provenances })

@@ -88,8 +88,8 @@ pub fn modelled(entry: Entry<'_>, roofs: Option<Roofs>) -> Vec<Figure> {
     list.number("Multiplications by zero", figures.zero_share, units::percent);
     let bound = roofs.map(|roofs| roofs.bound_of_plan(entry.problem, figures));
     list.number("Time at the roof, a bound", bound.map(|bound| bound.time_us()), units::time);
-    list.size("Workspace", Some(figures.workspace_bytes));
-    list.size("Peak memory", Some(figures.peak_bytes));
+    list.size("Workspace", figures.if_memory_is_known().map(|figures| figures.workspace_bytes));
+    list.size("Peak memory", figures.if_memory_is_known().map(|figures| figures.peak_bytes));
     list.0
 }
 

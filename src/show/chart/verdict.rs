@@ -154,6 +154,7 @@ mod tests {
                 minimum_bytes: 200,
                 workspace_bytes: 0,
                 peak_bytes: 0,
+                has_uncounted_memory: false,
                 zero_share: None,
                 steps: vec![step],
             }),

@@ -50,8 +50,8 @@ fn of_problem(runs: &[&Run]) -> String {
             known.map(|figures| units::count(figures.executed_flops() as f64, "FLOP")),
             known.map(Figures::traffic_bytes).map(units::bytes),
             run.counted().map(|counted| units::bytes(counted.dram())),
-            figures.map(|figures| units::bytes(figures.workspace_bytes)),
-            figures.map(|figures| units::bytes(figures.peak_bytes)),
+            figures.and_then(Figures::if_memory_is_known).map(|it| units::bytes(it.workspace_bytes)),
+            figures.and_then(Figures::if_memory_is_known).map(|it| units::bytes(it.peak_bytes)),
             measurement.and_then(|of| of.error).map(|error| format!("{error:.1e}")),
             measurement.and_then(|of| of.largest_error).map(|error| format!("{error:.1e}")),
         ];

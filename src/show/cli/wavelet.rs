@@ -230,7 +230,7 @@ fn print(study: &Study, format: Format) -> std::io::Result<()> {
                 [after, before].map(|quality| psnr_in_words(quality.psnr_db, &study.input));
             let [ssim, old_ssim] = [after, before].map(ssim_in_words);
             text += &format!(
-                "PSNR {psnr}, SSIM {ssim} against the reference. The input has {old_psnr} and {old_ssim}.\n"
+                "PSNR {psnr}, SSIM {ssim} against the reference. The input: PSNR {old_psnr}, SSIM {old_ssim}.\n"
             );
         }
         text

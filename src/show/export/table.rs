@@ -167,6 +167,7 @@ fn row<'a>(run: &'a Run, fastest: Option<&Run>, ceilings: Option<Ceilings>, is_n
         .map_or((None, None, None), |of| (of.counters.as_ref(), of.clocks.as_ref(), of.provenance.as_ref()));
     let (ratio, is_fastest) =
         (against_fastest(run, fastest), fastest.is_some_and(|it| std::ptr::eq(it, run)));
+    let memory = figures.and_then(|figures| figures.if_memory_is_known());
     let found = findings::of(run, ceilings);
     let finding_row = |finding: &Finding| FindingRow {
         kind: finding.evidence.kind(),
@@ -192,8 +193,8 @@ fn row<'a>(run: &'a Run, fastest: Option<&Run>, ceilings: Option<Ceilings>, is_n
         flops_executed: known.map(Figures::executed_flops),
         bytes_model: known.map(Figures::traffic_bytes),
         bytes_measured: run.counted().map(|counted| counted.dram()),
-        workspace_bytes: figures.map(|figures| figures.workspace_bytes),
-        peak_bytes: figures.map(|figures| figures.peak_bytes),
+        workspace_bytes: memory.map(|figures| figures.workspace_bytes),
+        peak_bytes: memory.map(|figures| figures.peak_bytes),
         allocated_bytes: measurement.map(|measurement| measurement.allocated_bytes),
         dram_ceiling_bytes_per_s: ceilings.map(|ceilings| ceilings.dram_bytes_per_s),
         largest_error: measurement.and_then(|measurement| measurement.largest_error),

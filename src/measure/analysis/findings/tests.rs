@@ -38,6 +38,7 @@ fn healthy() -> Run {
     };
     Run {
         figures: Some(Figures {
+            has_uncounted_memory: false,
             minimum_bytes: 100,
             workspace_bytes: 0,
             peak_bytes: 0,

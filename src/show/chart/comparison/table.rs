@@ -214,8 +214,8 @@ impl Layout<'_> {
             run.flops_per_s().map(|rate| units::rate(rate, "FLOP")),
             if self.is_counted { run.counted().map(|counted| counted.dram()) } else { modelled }
                 .map(units::bytes),
-            figures.map(|figures| units::bytes(figures.workspace_bytes)),
-            figures.map(|figures| units::bytes(figures.peak_bytes)),
+            figures.and_then(Figures::if_memory_is_known).map(|it| units::bytes(it.workspace_bytes)),
+            figures.and_then(Figures::if_memory_is_known).map(|it| units::bytes(it.peak_bytes)),
             run.verified().and_then(|measurement| measurement.error).map(|error| format!("{error:.1e}")),
         ];
         let is_it = |other: &Run| std::ptr::eq(other, run);

@@ -21,7 +21,7 @@ pub fn plot(results: &Results<'_>, palette: &'static Palette) -> Plot {
         Some(match results.metric {
             Metric::Time => time_us,
             Metric::Throughput => run.problem.flops() as f64 / time_us * 1e6,
-            Metric::Memory => run.figures.as_ref()?.peak_bytes as f64,
+            Metric::Memory => run.figures.as_ref()?.if_memory_is_known()?.peak_bytes as f64,
         })
     };
     let runs = || results.runs.iter().flatten();
