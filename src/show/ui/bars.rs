@@ -19,7 +19,7 @@ pub fn banner(ui: &mut Ui, state: &State, files: &Files, commands: &mut Vec<Comm
         state.device().map_or("", |device| &device.name),
         state.machine.as_ref().and_then(|machine| machine.why_no_gpu.as_deref()),
     );
-    let recorded = || vec![("Show recorded H100 runs", Command::ViewSource(Source::Recording))];
+    let recorded = || vec![("Show recorded H100 runs", Command::ViewSource(Source::H100))];
     let (mut text, mut offers) = match (&state.source, state.device()) {
         _ if can_recover => (
             "convscope did not close properly, and has kept your unsaved work.".to_owned(),

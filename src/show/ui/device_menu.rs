@@ -74,9 +74,9 @@ impl DeviceMenu {
                         state.machine.as_ref().is_none_or(|machine| machine.device != **device)
                     });
                 let sources = saved.map(|device| (device, "in this session", Source::Saved(device.clone())));
-                for (device, place, source) in sources
-                    .chain(RECORDING.devices().first().map(|device| (device, "built in", Source::Recording)))
-                {
+                let built_in = RECORDING.devices().iter().enumerate();
+                let built_in = built_in.map(|(index, device)| (device, "built in", Source::Recording(index)));
+                for (device, place, source) in sources.chain(built_in) {
                     item(
                         ui,
                         &format!("{}, {place}", device.name),

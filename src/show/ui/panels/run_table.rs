@@ -73,7 +73,7 @@ impl RunTable {
                 self.is_collapsed.insert(id, !is_collapsed);
             }
             let has_others =
-                state.source != Source::Recording && self.rows.iter().any(|run| run.problem != state.problem);
+                !state.source.is_built_in() && self.rows.iter().any(|run| run.problem != state.problem);
             if has_others && !is_collapsed {
                 MenuButton::from_button(quiet("Clear other problems…").small()).ui(ui, |ui| {
                     ui.set_width(240.0);

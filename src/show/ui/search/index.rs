@@ -43,7 +43,7 @@ impl Contents {
     /// The shown device's runs, the session's layers, the other runs, and then the presets.
     pub fn index(self) -> Vec<Item> {
         let Self { mut runs, suites, names, shown } = self;
-        runs.extend(RECORDING.all().iter().map(|run| (Source::Recording, run.clone())));
+        runs.extend(RECORDING.all().iter().map(|run| (Source::recording_of(&run.device.name), run.clone())));
         runs.retain(|(_, run)| !matches!(run.status, Status::Unsupported(_)));
         for alike in runs.chunk_by_mut(|a, b| a.1.conditions() == b.1.conditions()) {
             alike.sort_by_cached_key(|(_, run)| {

@@ -37,7 +37,7 @@ impl State {
         let mut session = Session::new(Some(self.problem), those(true), Vec::new());
         session.view_state = ViewState {
             device: self.device().map(|device| device.name.clone()),
-            shows_recording: self.source == Source::Recording,
+            shows_recording: self.source.is_built_in(),
             cache: Some(self.settings.cache),
             workspace_limit: self.settings.workspace_limit,
             unticked: those(false),
@@ -62,7 +62,9 @@ impl State {
         let is_elsewhere =
             |run: &&Run| self.machine.as_ref().is_none_or(|machine| machine.device != run.device);
         self.source = match shown.filter(is_elsewhere) {
-            _ if view_state.shows_recording => Source::Recording,
+            _ if view_state.shows_recording => {
+                Source::recording_of(view_state.device.as_deref().unwrap_or_default())
+            }
             Some(run) => Source::Saved(run.device.clone()),
             None => Source::Machine,
         };

@@ -15,7 +15,22 @@ pub enum Source {
     Machine,
     /// A device of an opened session.
     Saved(Device),
-    Recording,
+    /// The device at this position in the built-in recording.
+    Recording(usize),
+}
+
+impl Source {
+    /// The device with the most recorded runs, which is offered first.
+    pub const H100: Self = Self::Recording(0);
+
+    /// The built-in recording of the device with this name, or else that of the H100.
+    pub fn recording_of(name: &str) -> Self {
+        RECORDING.devices().iter().position(|device| device.name == name).map_or(Self::H100, Self::Recording)
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        matches!(self, Self::Recording(_))
+    }
 }
 
 /// Changes whenever the shown runs or the suites do, and so tells when what was derived from them is stale.
@@ -46,7 +61,7 @@ impl State {
         match &self.source {
             Source::Machine => self.machine.as_ref().map(|machine| &machine.device),
             Source::Saved(device) => Some(device),
-            Source::Recording => RECORDING.devices().first(),
+            Source::Recording(position) => RECORDING.devices().get(*position),
         }
     }
 
@@ -60,7 +75,7 @@ impl State {
     }
 
     pub fn store(&self) -> &Runs {
-        if self.source == Source::Recording { &RECORDING } else { &self.runs }
+        if self.source.is_built_in() { &RECORDING } else { &self.runs }
     }
 
     /// A pinned run may be of a device that is not shown.

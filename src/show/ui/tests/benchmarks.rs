@@ -107,7 +107,7 @@ fn frames_with_5000_runs_and_500_layers() {
     let commands = [
         Command::Stop,
         Command::Use(FileAction::Save, folder.path().join("large.ron")),
-        Command::ViewSource(Source::Recording),
+        Command::ViewSource(Source::H100),
         Command::UseDevice(DeviceChoice::Cpu),
     ];
     frames.time_ms(Some(crate::show::ui::views::all()[0].about().show_command()));

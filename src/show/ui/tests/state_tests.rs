@@ -4,6 +4,7 @@ use egui_kittest::kittest::Queryable;
 
 use super::*;
 use crate::measure::profile::{Run, Status};
+use crate::measure::session::RECORDING;
 
 #[test]
 fn bad_problems_say_why_and_lose_nothing() {
@@ -164,4 +165,19 @@ fn runs_are_shown_and_exported_against_the_highest_ceilings_that_are_known() {
     assert!(state.active().all(|(index, _)| state.entry(index).ceilings == Some(measured)));
     assert!(state.shown_snapshot().session().runs.iter().all(|run| run.ceilings == Some(measured)));
     assert_eq!(session(&window).runs, from_a_busy_day.runs);
+}
+
+#[test]
+fn each_recorded_card_can_be_chosen_and_comes_back_with_the_session() {
+    let (mut window, folder) = (open_small(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("card.ron");
+    for device in RECORDING.devices() {
+        click_all(&mut window, &["Device", &format!("{}, built in", device.name)]);
+        session(&window).save(&path).unwrap();
+        click_all(&mut window, &["Back to this machine"]);
+        window.state_mut().state.is_unsaved = false;
+        drop_file(&mut window, &path);
+        let state = &window.state().state;
+        assert!(state.device() == Some(device) && state.shown_runs().next().is_some());
+    }
 }

@@ -10,7 +10,7 @@ use crate::show::chart::changes::{self, Change};
 use crate::show::chart::drawing::{Click, Drawing};
 use crate::show::ui::background::BackgroundValue;
 use crate::show::ui::command::FileAction;
-use crate::show::ui::state::{RunsKey, Source, State, Subject};
+use crate::show::ui::state::{RunsKey, State, Subject};
 use crate::show::ui::table::{Options, TableView};
 use crate::show::ui::view::{About, View};
 use crate::show::ui::{Command, canvas, theme, widgets};
@@ -48,8 +48,7 @@ impl View for DiffView {
             commands.extend(
                 ui.button("Choose the old session…").clicked().then_some(Command::choose(FileAction::Diff)),
             );
-            let new =
-                if state.source == Source::Recording { "the built-in recording" } else { "this session" };
+            let new = if state.source.is_built_in() { "the built-in recording" } else { "this session" };
             let names = state.other_session.iter().map(|other| format!("Old: {}. New: {new}.", other.name));
             names.for_each(|names| {
                 drop(ui.add(egui::Label::new(egui::RichText::new(names).weak()).truncate()))
@@ -60,7 +59,11 @@ impl View for DiffView {
             return widgets::empty(ui, "No session to compare with", advice);
         };
         if self.changes.is_due(&state.runs_key()) {
-            let new = state.store().all().to_vec();
+            // A second recorded card's runs would all count as added, or take the first card's counterparts.
+            let new = match state.source.is_built_in() {
+                true => state.shown_runs().cloned().collect(),
+                false => state.runs.all().to_vec(),
+            };
             self.changes.follow(ui.ctx(), state.runs_key(), move |_| {
                 let changes = diff::pair(&other.runs, &new);
                 let summary = changes::summary(&changes);
@@ -87,8 +90,9 @@ impl View for DiffView {
             let Change { either, old, new, .. } = changes[row].clone();
             self.clicked = Some(either);
             let Some(new) = new else { return };
-            let is_recording = state.source == Source::Recording;
-            commands.extend((!is_recording).then(|| Command::ViewSource(state.source_of(&new.device))));
+            if !state.source.is_built_in() {
+                commands.push(Command::ViewSource(state.source_of(&new.device)));
+            }
             commands.push(Command::Revisit(new));
             let old = old.filter(|old| old.measurement.is_some());
             commands.extend(old.map(|old| Command::edit(|view_state| view_state.pinned = Some(old))));

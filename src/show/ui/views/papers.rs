@@ -40,13 +40,13 @@ impl View for PapersView {
 
     fn show(&mut self, ui: &mut Ui, state: &State, _: &mut Vec<Command>) {
         let paper = PAPERS[self.shown];
-        let recorded = RECORDING
-            .devices()
-            .iter()
-            .map(|device| (format!("{}, recorded", device.name), Evidence::of(&RECORDING, device)));
-        let own = state.device().filter(|_| state.source != Source::Recording).map(|device| {
+        // Only the H100's recording is meant to cover every claim, so another card has a column while it is shown.
+        let recorded = RECORDING.devices().first().into_iter();
+        let recorded =
+            recorded.map(|device| (format!("{}, recorded", device.name), Evidence::of(&RECORDING, device)));
+        let own = state.device().filter(|_| state.source != Source::H100).map(|device| {
             let batch = if device.gpu().is_some() { "" } else { "Batch 1 on " };
-            (format!("{batch}{}", device.name), Evidence::of(&state.runs, device))
+            (format!("{batch}{}", device.name), Evidence::of(state.store(), device))
         });
         let columns = recorded.chain(own).map(|(name, evidence)| (name, evidence.assess(paper))).collect();
         let table = Table { paper, columns, opened: self.opened };
