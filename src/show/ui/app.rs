@@ -131,13 +131,14 @@ impl App {
         Panel::top("menus")
             .frame(theme::bar(ui))
             .show(ui, |ui| menus::show(ui, state, controller, tabs, parts, commands));
-        bars::banner(ui, state, &controller.files, commands);
+        let shows_problem = tabs.shows(state, Subject::Problem);
+        bars::banner(ui, state, &controller.files, shows_problem, commands);
         status.show(ui, |ui| bars::status(ui, state, controller, shows_notes, commands));
         bars::notes(ui.ctx(), state, shows_notes, commands);
         if !side_panels.are_open[0] {
             return;
         }
-        if tabs.shows(state, Subject::Problem) {
+        if shows_problem {
             widgets::left_panel(ui, "problem", |ui| {
                 editor.show(ui, state, commands);
                 algorithm_list::show(ui, state, commands);

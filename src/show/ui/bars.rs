@@ -13,7 +13,7 @@ use super::{Command, theme, widgets};
 use crate::show::chart::drawing::Font;
 
 /// Offers the work that a crash left behind, or else says which device the figures come from.
-pub fn banner(ui: &mut Ui, state: &State, files: &Files, commands: &mut Vec<Command>) {
+pub fn banner(ui: &mut Ui, state: &State, files: &Files, shows_problem: bool, commands: &mut Vec<Command>) {
     let (recovery, can_recover) = (&files.recovery, files.recovery.has_offer());
     let (name, why_no_gpu) = (
         state.device().map_or("", |device| &device.name),
@@ -46,7 +46,7 @@ pub fn banner(ui: &mut Ui, state: &State, files: &Files, commands: &mut Vec<Comm
     offers.extend(
         last.iter().map(|(offer, path)| (offer.as_str(), Command::Use(FileAction::Open, path.to_path_buf()))),
     );
-    let nearest = state.nearest.as_ref().filter(|_| !can_recover).map(|run| {
+    let nearest = state.nearest.as_ref().filter(|_| shows_problem && !can_recover).map(|run| {
         let cache = if run.cache == state.settings.cache {
             String::new()
         } else {

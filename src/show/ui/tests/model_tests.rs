@@ -121,3 +121,25 @@ fn a_session_that_showed_its_suites_under_compare_opens_on_them() {
         assert_eq!(window.state().state.view_state.view, view);
     }
 }
+
+#[test]
+fn a_recorded_suite_is_one_click_from_the_model_view() {
+    let click_the_first_of = |window: &mut Window, suite: &str| {
+        window.get_all_by_label_contains(&format!("Recorded {suite}, ")).next().unwrap().click();
+        settle(window);
+        assert!(window.query_by_label_contains("Not measured").is_none());
+        assert!(window.query_by_label_contains("This problem is not recorded").is_none());
+    };
+    let mut window = open_small();
+    click_all(&mut window, &["Model"]);
+    click_the_first_of(&mut window, "vgg-e");
+
+    click_all(&mut window, &["Back to this machine", "Add a suite", "dilated"]);
+    window.get_by_label_contains("Not measured. Its time at the roof");
+    click_the_first_of(&mut window, "dilated");
+    assert_eq!(session(&window).view_state.compare.suites.len(), 2);
+
+    let card = window.state().state.device().unwrap().name.clone();
+    click_all(&mut window, &["Back to this machine", "Another card", &card]);
+    window.get_by_label_contains(&format!("Measured on {card}: "));
+}

@@ -1,7 +1,7 @@
 //! The networks and the plot of the Model view. A large model takes longer than a frame to work through.
 
-use crate::measure::analysis::Card;
 use crate::measure::analysis::network::Network;
+use crate::measure::analysis::{Card, recorded_device};
 use crate::measure::session::Runs;
 use crate::measure::session::view_state::RooflineState;
 use crate::show::chart::network;
@@ -24,6 +24,8 @@ pub struct Analysed {
     /// One for each suite.
     pub networks: Vec<Network>,
     pub other_card: Option<Card>,
+    /// The shown suite on that card, if it has runs of any layer.
+    pub on_other_card: Option<Network>,
     pub plot: Option<Plot>,
 }
 
@@ -38,6 +40,13 @@ pub fn work(state: &State) -> Option<impl FnOnce(Key) -> Analysed + Send + use<>
         let networks = Vec::from_iter(suites.iter().map(|suite| Network::of(suite, filtered)));
         let palette = theme::palette_of(key.is_dark);
         let plot = network::plot(&networks[key.shown], filtered, &key.settings, key.selected, palette);
-        Analysed { networks, other_card: Card::overlaid(&key.settings, &runs, &device), plot }
+        let other_card = Card::overlaid(&key.settings, &runs, &device);
+        let on_other_card = other_card
+            .as_ref()
+            .and_then(|card| recorded_device(&card.name, &runs))
+            .map(|(device, runs)| runs.on(device, settings.cache, settings.workspace_limit))
+            .map(|runs| Network::of(&suites[key.shown], runs))
+            .filter(|network| network.layers.iter().any(|layer| layer.best().is_some()));
+        Analysed { networks, other_card, on_other_card, plot }
     })
 }

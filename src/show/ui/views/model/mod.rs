@@ -2,6 +2,7 @@
 
 mod analysed;
 mod controls;
+mod recorded;
 
 use analysed::{Analysed, Key};
 use egui::{Button, ScrollArea, Ui, vec2};
@@ -63,14 +64,23 @@ impl View for ModelView {
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         self.analysed.catch_up();
         let Some(shown) = state.view_state.compare.shown_suite() else {
-            let advice = "Drop an ONNX model on the window, or add a built-in suite on the left.";
-            return widgets::empty(ui, "No model yet", advice);
+            return recorded::all(ui, state, commands);
         };
         self.follow(ui, state, shown);
-        let Some((key, Analysed { networks, other_card, plot })) = self.analysed.latest() else { return };
+        let Some((key, Analysed { networks, other_card, on_other_card, plot })) = self.analysed.latest()
+        else {
+            return;
+        };
         let (network, palette) = (&networks[key.shown], theme::palette(ui));
-        let headline = network::headline(network, other_card.as_ref(), ui.available_width(), palette);
+        let mut headline = network::headline(network, other_card.as_ref(), ui.available_width(), palette);
+        if let Some((card, there)) = other_card.as_ref().zip(on_other_card.as_ref()) {
+            let text = format!("Measured on {}: {}.", card.name, network::total_in_words(there));
+            headline.sentence(&text, palette.other_card);
+        }
         canvas::show(ui, "Summary of the model", &headline);
+        if state.source.is_built_in() || network.layers.iter().any(|layer| layer.best().is_none()) {
+            recorded::variants(ui, state, &state.view_state.compare.suites[shown], commands);
+        }
         let has_room = ui.available_height() >= HEIGHT_FOR_BOTH;
         let part = self.part.unwrap_or(if has_room { Part::Roofline } else { Part::Table });
         let chosen = ui.horizontal(|ui| toolbar(ui, part, network, key.selected.is_some(), commands)).inner;
