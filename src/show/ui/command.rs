@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::state::{Source, Subject};
+use super::state::{Source, State, Subject};
 use crate::compute::algorithms::Selection;
 use crate::compute::algorithms::paper::Paper;
 use crate::compute::algorithms::teaching::Preset;
@@ -88,8 +88,11 @@ pub enum Command {
 #[derive(Clone, Copy, PartialEq)]
 pub enum FileAction {
     Open,
-    /// Writes a start for the shown problem, and opens it.
-    NewKernel,
+    /// Writes a kernel for the shown problem that the user can edit, and opens it.
+    NewKernel {
+        /// Otherwise the suggested file is Python, since only that runs on a CPU.
+        suggests_cuda: bool,
+    },
     /// A clean picture, for the Wavelets view.
     OpenReference,
     /// Shows another session's runs beside this one's.
@@ -146,6 +149,11 @@ impl Command {
 
     pub fn edit(change: impl FnOnce(&mut ViewState) + 'static) -> Self {
         Self::Edit(Box::new(change))
+    }
+
+    pub fn new_kernel(state: &State) -> Self {
+        let suggests_cuda = state.machine.as_ref().is_none_or(|machine| machine.device.gpu().is_some());
+        Self::choose(FileAction::NewKernel { suggests_cuda })
     }
 
     pub fn choose(action: FileAction) -> Self {

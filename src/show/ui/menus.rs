@@ -156,7 +156,7 @@ fn file_menu(
     commands: &mut Vec<Command>,
 ) {
     commands.extend(item(ui, OPEN));
-    commands.extend(ui.button("New kernel…").clicked().then_some(Command::choose(FileAction::NewKernel)));
+    commands.extend(ui.button("New kernel…").clicked().then(|| Command::new_kernel(state)));
     ui.menu_button("Open recent", |ui| {
         let recent = config.recent();
         if recent.is_empty() {

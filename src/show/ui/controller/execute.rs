@@ -116,7 +116,7 @@ impl Controller {
             }
             Command::RunClaims(paper) => state.queue_claims(paper),
             Command::ClearOtherRuns => clear_other_runs(state),
-            Command::ViewSource(source) => state.source = source,
+            Command::ViewSource(source) => state.view_source(source),
             Command::UseDevice(device) => {
                 state.device_choice = device;
                 self.restart(context, state, false);

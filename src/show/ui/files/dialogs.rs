@@ -35,7 +35,7 @@ impl FileAction {
     fn title(self) -> &'static str {
         match self {
             Self::Open => "Open a session, a picture, a model or a kernel",
-            Self::NewKernel => "Start your own kernel, in CUDA or Python",
+            Self::NewKernel { .. } => "Start your own kernel, in CUDA or Python",
             Self::Compare => "Compare with a saved session",
             Self::Diff => "Choose the old session",
             Self::Save => "Save the session",
@@ -67,7 +67,8 @@ impl FileAction {
         match self {
             Self::Open | Self::OpenReference | Self::Compare | Self::Diff => &[],
             Self::Save => &["ron"],
-            Self::NewKernel => &["cu", "py"],
+            Self::NewKernel { suggests_cuda: true } => &["cu", "py"],
+            Self::NewKernel { suggests_cuda: false } => &["py", "cu"],
             Self::ExportSteps(Steps::Animated) => &["gif"],
             Self::ExportChart | Self::ExportSteps(_) => &["svg", "png"],
             Self::ExportTable => &["csv", "json", "md"],
@@ -167,7 +168,7 @@ impl Dialog {
         let is_own =
             self.action == FileAction::Save && state.path().is_some_and(|own| is_same_file(own, &path));
         let never_replaces =
-            [FileAction::ExportSteps(Steps::Each), FileAction::NewKernel].contains(&self.action);
+            matches!(self.action, FileAction::ExportSteps(Steps::Each) | FileAction::NewKernel { .. });
         let replaces =
             !extensions.is_empty() && path.is_file() && !is_own && !never_replaces && refusal.is_none();
         match &self.error {

@@ -157,7 +157,7 @@ impl Files {
         let palette = theme::palette_of(context.theme() == egui::Theme::Dark);
         let outcome = match action {
             FileAction::Open => background::spawn(context, move || document::open(&path).map(Done::Read)),
-            FileAction::NewKernel => {
+            FileAction::NewKernel { .. } => {
                 let problem = state.problem;
                 background::spawn(context, move || {
                     session::write_start(&path, &problem).map_err(|error| error.to_string())?;

@@ -33,9 +33,9 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     }
     ui.add_space(4.0);
     let new = ui.button(RichText::new("New kernel…").small()).accessible_name("Start your own kernel");
-    let new = new
-        .on_hover_text("Write a start for this problem in CUDA or Python, which runs whenever you save it");
-    commands.extend(new.clicked().then_some(Command::choose(FileAction::NewKernel)));
+    let new =
+        new.on_hover_text("Create a CUDA or Python file for this problem, which runs whenever you save it");
+    commands.extend(new.clicked().then(|| Command::new_kernel(state)));
 }
 
 fn workspace_limit(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {

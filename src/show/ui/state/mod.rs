@@ -30,8 +30,11 @@ use crate::measure::session::{Runs, SessionFile, ViewState};
 use crate::measure::worker::Machine;
 use crate::show::chart::Entry;
 
-const CPU_START: &str = "wtconv 8x96x56x56 levels=5";
-const GPU_START: &str = "wtconv 64x96x56x56 levels=5";
+/// The problem that the window opens on, with a batch that the device measures in about a second.
+fn starting_problem(is_gpu: bool) -> Problem {
+    let batch = if is_gpu { 64 } else { 8 };
+    format!("wtconv {batch}x96x56x56 levels=5").parse().expect("the starting problem is valid")
+}
 
 /// What a view can be about. This is all that the state and the commands know of views.
 #[derive(Clone, Copy, PartialEq)]
@@ -103,7 +106,7 @@ pub struct State {
 impl State {
     pub fn new(device_choice: DeviceChoice) -> Self {
         Self {
-            problem: CPU_START.parse().expect("the starting problem is valid"),
+            problem: starting_problem(false),
             trail: Default::default(),
             history: Default::default(),
             choices: Choice::all(&[], &[]),
@@ -137,7 +140,7 @@ impl State {
 
     pub fn set_machine(&mut self, machine: Machine) {
         if self.is_untouched && machine.device.gpu().is_some() {
-            self.problem = GPU_START.parse().expect("the starting problem is valid");
+            self.problem = starting_problem(true);
         }
         if self.source == Source::Saved(machine.device.clone()) {
             self.source = Source::Machine;

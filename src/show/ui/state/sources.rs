@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::State;
+use super::{State, starting_problem};
 use crate::compute::device::{Ceilings, Device};
 use crate::measure::analysis::{LayerNames, nearest};
 use crate::measure::harness::CacheState;
@@ -55,6 +55,21 @@ impl State {
             Some(machine) if machine.device == *device => Source::Machine,
             _ => Source::Saved(device.clone()),
         }
+    }
+
+    /// Into and out of the built-in recording, the starting problem takes the new device's batch size. A CPU's
+    /// is not recorded, and a GPU's would keep a CPU busy.
+    pub fn view_source(&mut self, source: Source) {
+        let follows = self.problem == starting_problem(self.shows_gpu())
+            && self.source.is_built_in() != source.is_built_in();
+        self.source = source;
+        if follows {
+            self.problem = starting_problem(self.shows_gpu());
+        }
+    }
+
+    pub fn shows_gpu(&self) -> bool {
+        self.device().is_some_and(|device| device.gpu().is_some())
     }
 
     pub fn device(&self) -> Option<&Device> {

@@ -181,3 +181,32 @@ fn each_recorded_card_can_be_chosen_and_comes_back_with_the_session() {
         assert!(state.device() == Some(device) && state.shown_runs().next().is_some());
     }
 }
+
+#[test]
+fn the_starting_problem_follows_into_the_recording_and_back() {
+    let mut window = open(on_cpu(), ConfigFolder::default(), SMALL, 1.0);
+    click_all(&mut window, &["Live"]);
+    let start = window.state().state.problem;
+    click_all(&mut window, &["Show recorded H100 runs"]);
+    window.get_by_label("wt-onepass, measured");
+    click_all(&mut window, &["Back to this machine"]);
+    assert_eq!(window.state().state.problem, start);
+}
+
+#[test]
+fn a_cpu_is_offered_the_recorded_timelines() {
+    let mut window = open_small();
+    click_all(&mut window, &["Timeline"]);
+    let run =
+        RECORDING.all().iter().find(|run| run.verified().is_some_and(|it| it.timeline().is_some())).unwrap();
+    click_all(&mut window, &[&format!("{} on {}", run.asked(), run.problem)]);
+    window.get_by_label("Timeline plot");
+}
+
+#[test]
+fn a_new_kernel_on_a_cpu_is_python_unless_its_name_says_otherwise() {
+    let (mut window, folder) = (open_small(), tempfile::tempdir().unwrap());
+    click_all(&mut window, &["Live", "Show recorded H100 runs", "Start your own kernel"]);
+    enter_path(&mut window, &folder.path().join("mine"));
+    assert!(folder.path().join("mine.py").is_file());
+}

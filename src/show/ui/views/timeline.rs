@@ -6,13 +6,14 @@ use egui::{Label, RichText, Ui, vec2};
 use egui_plot::PlotMemory;
 
 use crate::measure::profile::Run;
+use crate::measure::session::RECORDING;
 use crate::show::chart::drawing::Drawing;
 use crate::show::chart::plot::Plot;
 use crate::show::chart::timeline::TimelineChart;
 use crate::show::ui::background::{BackgroundValue, Identity};
 use crate::show::ui::command::FileAction;
 use crate::show::ui::plot::{self, Wheel};
-use crate::show::ui::state::{State, Subject};
+use crate::show::ui::state::{Source, State, Subject};
 use crate::show::ui::view::{About, View};
 use crate::show::ui::{Command, canvas, presentation, theme, widgets};
 
@@ -56,18 +57,26 @@ impl SelectedTimeline {
 fn offers(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     const MOST_OFFERS: usize = 6;
     ui.add_space(8.0);
-    if state.why_not_runnable().is_none() && state.device().is_some_and(|device| device.gpu().is_some()) {
-        commands.extend(
-            ui.add(widgets::primary_button(ui, "Diagnose it")).clicked().then_some(Command::Diagnose),
-        );
+    let can_diagnose = state.why_not_runnable().is_none() && state.shows_gpu();
+    if can_diagnose && ui.add(widgets::primary_button(ui, "Diagnose it")).clicked() {
+        commands.push(Command::Diagnose);
     }
     let is_traced =
         |run: &&Arc<Run>| run.verified().is_some_and(|measurement| measurement.timeline().is_some());
     let mut traced = Vec::from_iter(state.shown_runs().filter(is_traced));
+    let falls_back = traced.is_empty() && !can_diagnose;
+    if falls_back {
+        traced.extend(RECORDING.all().iter().filter(is_traced));
+    }
     traced.sort_by_key(|run| run.problem != state.problem);
+    if !traced.is_empty() {
+        widgets::hint(ui, if falls_back { "These recorded runs have one:" } else { "These runs have one:" });
+    }
     for run in traced.into_iter().take(MOST_OFFERS) {
-        let button = ui.button(RichText::new(format!("{} on {}", run.asked(), run.problem)).small());
-        commands.extend(button.clicked().then(|| Command::Revisit(run.clone())));
+        if ui.button(RichText::new(format!("{} on {}", run.asked(), run.problem)).small()).clicked() {
+            commands.extend(falls_back.then(|| Command::ViewSource(Source::recording_of(&run.device.name))));
+            commands.push(Command::Revisit(run.clone()));
+        }
     }
 }
 

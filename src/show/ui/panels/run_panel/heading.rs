@@ -61,7 +61,8 @@ pub fn show(
     };
     ui.colored_label(colour, sentence);
     if let Some(run) = &state.nearest {
-        let button = ui.add(small("Show the nearest that is")).on_hover_text(run.problem.to_string());
+        let button =
+            ui.add(small("Show the nearest recorded problem")).on_hover_text(run.problem.to_string());
         commands.extend(button.clicked().then(|| Command::Revisit(run.clone())));
     }
     if !messages.is_empty() {
