@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use egui::{Align, Key, KeyboardShortcut, Layout, Modifiers, TextEdit, Ui};
+use egui::{Align, Key, KeyboardShortcut, Layout, Modifiers, ScrollArea, TextEdit, Ui};
 
 use crate::compute::algorithms::teaching::PRESETS;
 use crate::compute::problem::{Conv, Dwt, Operator, Pass, Problem, Suite, WtConv, is_pasted};
@@ -94,7 +94,6 @@ pub fn teaching_presets(ui: &mut Ui, state: &State, commands: &mut Vec<Command>)
     }
 }
 
-/// A suite's layer sets the operator and its input's shape. The type, layout and pass stay as they are.
 fn presets(ui: &mut Ui, state: &State, problem: &mut Problem, commands: &mut Vec<Command>) {
     let list = egui::ComboBox::from_id_salt("presets")
         .selected_text("Presets")
@@ -102,21 +101,28 @@ fn presets(ui: &mut Ui, state: &State, problem: &mut Problem, commands: &mut Vec
         .height(600.0)
         .show_ui(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
-            widgets::hint(ui, "worked by hand");
+            widgets::hint(ui, "Worked by hand");
             teaching_presets(ui, state, commands);
+            widgets::hint(ui, "Layers of suites");
             for suite in SUITES.iter() {
-                widgets::hint(ui, &suite.name);
-                for layer in &suite.layers {
-                    let preset =
-                        Problem { operator: layer.problem.operator, input: layer.problem.input, ..*problem };
-                    let button = egui::Button::selectable(preset == *problem, &layer.name);
-                    if ui.add(button.shortcut_text(preset.input.to_string())).clicked() {
-                        *problem = preset;
-                    }
-                }
+                ui.menu_button(&suite.name, |ui| {
+                    ScrollArea::vertical().max_height(600.0).show(ui, |ui| layers(ui, suite, problem))
+                });
             }
         });
     list.response.accessible_name("Presets");
+}
+
+/// A layer sets the operator and its input's shape. The type, layout and pass stay as they are.
+fn layers(ui: &mut Ui, suite: &Suite, problem: &mut Problem) {
+    ui.spacing_mut().item_spacing.y = 2.0;
+    for layer in &suite.layers {
+        let preset = Problem { operator: layer.problem.operator, input: layer.problem.input, ..*problem };
+        let button = egui::Button::selectable(preset == *problem, &layer.name);
+        if ui.add(button.shortcut_text(preset.input.to_string())).clicked() {
+            *problem = preset;
+        }
+    }
 }
 
 fn fields(ui: &mut Ui, problem: &mut Problem) {

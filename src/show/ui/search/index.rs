@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::compute::algorithms::teaching::{PRESETS, Preset};
 use crate::compute::problem::{Problem, Suite};
 use crate::measure::analysis::LayerNames;
 use crate::measure::profile::{Run, Status};
@@ -22,7 +23,9 @@ pub enum Target {
     Run(Source, Arc<Run>),
     /// Of the session's suite at this position.
     Layer(usize),
+    /// A layer of a built-in suite.
     Preset,
+    Example(&'static Preset),
 }
 
 /// What the index is made from, taken so that it can be made on another thread.
@@ -40,7 +43,7 @@ impl Contents {
         Self { runs: runs.collect(), suites, names: state.names.clone(), shown: state.source.clone() }
     }
 
-    /// The shown device's runs, the session's layers, the other runs, and then the presets.
+    /// The worked examples, the shown device's runs, the session's layers, the other runs, and then the presets.
     pub fn index(self) -> Vec<Item> {
         let Self { mut runs, suites, names, shown } = self;
         runs.extend(RECORDING.all().iter().map(|run| (Source::recording_of(&run.device.name), run.clone())));
@@ -57,7 +60,11 @@ impl Contents {
             Item::new(names.first(&run.problem), run.problem, place, &words, Target::Run(source, run.clone()))
         };
         let (shown, others): (Vec<_>, Vec<_>) = runs.into_iter().partition(|(source, _)| *source == shown);
-        let mut items = Vec::from_iter(shown.into_iter().map(of_run));
+        let of_example = |preset: &'static Preset| {
+            let words = format!("{} teaching example preset", preset.selection());
+            Item::new(preset.name, preset.problem(), "worked by hand".into(), &words, Target::Example(preset))
+        };
+        let mut items = Vec::from_iter(PRESETS.iter().map(of_example).chain(shown.into_iter().map(of_run)));
         for (index, suite) in suites.iter().enumerate() {
             let layers = suite.layers.iter();
             items.extend(
@@ -82,11 +89,11 @@ impl Item {
         // A problem's text leaves out its defaults.
         let (dtype, layout, pass) = (problem.dtype.name(), problem.layout.name(), problem.pass.name());
         let words = format!("{layer} {problem} dtype={dtype} layout={layout} pass={pass} {place} {more}");
-        Self { layer: layer.to_owned(), problem, place, target, words: words.to_lowercase() }
+        Self { layer: layer.to_owned(), problem, place, target, words: normalised(&words) }
     }
 
-    /// Whether the word is the whole of one of its own, or only the start. `f16` is no part of `bf16`, but
-    /// `56x56` is one of `1x64x56x56`.
+    /// `Some(true)` if the item has this whole word, and `Some(false)` if one of its words only starts with it.
+    /// `f16` does not match `bf16`, but `56x56` matches `1x64x56x56`.
     fn has_whole(&self, word: &str) -> Option<bool> {
         let joins = |inner: Option<char>, outer: Option<char>| match inner.zip(outer) {
             Some((inner, 'x')) if inner.is_ascii_digit() => false,
@@ -101,9 +108,13 @@ impl Item {
     }
 }
 
+fn normalised(text: &str) -> String {
+    text.to_lowercase().replace('×', "x")
+}
+
 /// The positions of the items that have every word, those with the most whole ones first.
 pub fn matches(items: &[Item], query: &str) -> Vec<usize> {
-    let query = query.to_lowercase().replace('×', "x");
+    let query = normalised(query);
     let partial = |item: &Item| {
         query.split_whitespace().map(|word| item.has_whole(word).map(|is_whole| usize::from(!is_whole))).sum()
     };

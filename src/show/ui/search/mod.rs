@@ -91,6 +91,10 @@ impl Search {
             },
             Target::Layer(_) => Cell { remark: Some(("layer", palette.weak_text)), ..Cell::default() },
             Target::Preset => Cell { remark: Some(("preset", palette.weak_text)), ..Cell::default() },
+            Target::Example(preset) => Cell {
+                marker: Some(Marker::of(palette, &preset.selection().algorithm)),
+                ..preset.selection().to_string().into()
+            },
         };
         let time_us = |item: &&Item| {
             if let Target::Run(_, run) = &item.target { run.verified().and(run.time_us()) } else { None }
@@ -100,9 +104,9 @@ impl Search {
             _ => (format!("Found {} of {}", item.layer, item.place), String::new()),
         };
         let columns = vec![
-            Column::text("Layer", 80.0, |item: &&Item| item.layer.clone().into()),
-            Column::text("Algorithm", 170.0, kind),
-            Column::text("Problem", 330.0, |item: &&Item| item.problem.to_string().into()),
+            Column::text("Layer", 150.0, |item: &&Item| item.layer.clone().into()),
+            Column::text("Algorithm", 140.0, kind),
+            Column::text("Problem", 320.0, |item: &&Item| item.problem.to_string().into()),
             Column::text("Device or suite", 110.0, |item: &&Item| item.place.clone().into()).dispensable(1),
             Column::figure("Time", time_us, units::time),
         ];
@@ -135,6 +139,7 @@ fn go_to(item: &Item) -> Vec<Command> {
             Command::OpenBest(item.problem),
             Command::Reveal(Subject::Suites),
         ],
+        Target::Example(preset) => vec![Command::Teach(preset)],
         Target::Preset => vec![Command::SetProblem(item.problem), Command::Reveal(Subject::Problem)],
     }
 }

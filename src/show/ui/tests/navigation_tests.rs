@@ -241,3 +241,23 @@ fn the_last_session_is_offered_at_the_next_start() {
     click_all(&mut window, &["Open the last session, mine.ron"]);
     assert_eq!(session(&window), saved);
 }
+
+#[test]
+fn examples_and_presets_are_found_from_anywhere() {
+    let mut window = open_small();
+    click_all(&mut window, &["Live"]);
+    search(&mut window, "winograd 4x4");
+    window.key_press(Key::Enter);
+    settle(&mut window);
+    let shown = |window: &Window| (window.state().state.problem.to_string(), session(window).view_state.view);
+    assert_eq!(shown(&window), ("conv 1x1x6x10 out=1 k=3".into(), "tiles".into()));
+    click_all(&mut window, &["Whole", "Examples", "Direct"]);
+    assert_eq!(shown(&window).0, "conv 1x1x5x5 out=1 k=3");
+
+    click_all(&mut window, &["Roofline", "Presets"]);
+    for part in ["vgg-e", "conv5"] {
+        window.get_by_label_contains(part).click();
+        settle(&mut window);
+    }
+    assert!(shown(&window).0.starts_with("conv 1x512x14x14"));
+}

@@ -16,7 +16,7 @@ use crate::show::chart::worked::{Pointed, Slide, Slides};
 use crate::show::export::slides;
 use crate::show::ui::background::BackgroundValue;
 use crate::show::ui::command::FileAction;
-use crate::show::ui::panels::{algorithm_list, problem_editor};
+use crate::show::ui::panels::algorithm_list;
 use crate::show::ui::state::{Examples, State};
 use crate::show::ui::{Command, canvas, presentation, theme, widgets};
 
@@ -156,13 +156,8 @@ fn replace(new: TypedValue) -> Command {
     })
 }
 
-/// The presets, the algorithm to work beside this one, and this one's switches.
+/// The algorithm to work beside this one, and this one's switches.
 fn choices(ui: &mut Ui, state: &State, tiles: &mut TilesState, commands: &mut Vec<Command>) {
-    widgets::make_room(ui, 90.0);
-    let examples = ComboBox::from_id_salt("examples").selected_text("Examples").width(40.0).height(400.0);
-    let examples = examples.show_ui(ui, |ui| problem_editor::teaching_presets(ui, state, commands));
-    examples.response.accessible_name("Examples");
-
     let others = Vec::from_iter(state.other_examples().map(|planned| &planned.selection.algorithm));
     let text = tiles
         .beside

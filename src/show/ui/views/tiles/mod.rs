@@ -8,9 +8,10 @@ mod replay;
 mod stepper;
 mod textures;
 
-use egui::{Context, Ui};
+use egui::{ComboBox, Context, Ui};
 
 use crate::measure::session::view_state::{TilesState, TilesZoom};
+use crate::show::ui::panels::problem_editor;
 use crate::show::ui::state::{State, Subject};
 use crate::show::ui::view::{About, View};
 use crate::show::ui::{Command, presentation, widgets};
@@ -85,12 +86,14 @@ impl View for TilesView {
             );
         }
         let (before, shown) = (state.view_state.tiles.on(&state.problem), zoom(state));
-        let mut tiles = before.clone();
+        let (mut tiles, mut taught) = (before.clone(), Vec::new());
+        // Each mode's row of controls begins with these.
         let zooms = |ui: &mut Ui, tiles: &mut TilesState| {
             let mut chosen = shown;
             if !presentation::is_on(ui.ctx()) && widgets::segments(ui, &mut chosen, &ZOOMS) {
                 tiles.zoom = Some(chosen);
             }
+            examples(ui, state, &mut taught);
         };
         match shown {
             TilesZoom::ByHand => self.by_hand.show(ui, state, &mut tiles, &mut self.stepper, zooms, commands),
@@ -102,7 +105,15 @@ impl View for TilesView {
         if tiles != before {
             commands.push(Command::adjust(|view_state| view_state.tiles = tiles));
         }
+        commands.extend(taught);
     }
+}
+
+fn examples(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+    widgets::make_room(ui, 90.0);
+    let list = ComboBox::from_id_salt("examples").selected_text("Examples").width(40.0).height(400.0);
+    let list = list.show_ui(ui, |ui| problem_editor::teaching_presets(ui, state, commands));
+    list.response.accessible_name("Examples").on_hover_text("Small problems, worked by hand step by step");
 }
 
 fn zoom(state: &State) -> TilesZoom {
