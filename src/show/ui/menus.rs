@@ -90,7 +90,7 @@ pub fn show(
         ui.menu_button("File", |ui| file_menu(ui, state, &controller.files.config, has_chart, commands));
         ui.menu_button("Edit", |ui| edit_menu(ui, state, commands));
         ui.menu_button("View", |ui| view_menu(ui, &views, commands));
-        ui.menu_button("Help", |ui| help_menu(ui, &views));
+        ui.menu_button("Help", |ui| ui.vertical(|ui| help_menu(ui, &views)));
         let help = format!("Find a run, a layer or a preset ({})", ui.ctx().format_shortcut(&SEARCH));
         if ui.button("Search").on_hover_text(help).clicked() {
             *parts.search = Some(Search::open(ui.ctx(), state));

@@ -6,11 +6,11 @@ use egui::accesskit::Role;
 use egui::epaint::RectShape;
 use egui::{
     Align2, Button, Color32, Id, Rect, RichText, Shape, Stroke, TextStyle, Ui, UiBuilder, Vec2, WidgetInfo,
-    vec2,
+    pos2, vec2,
 };
 use egui_plot::{
-    AxisHints, Bar, BarChart, ColorConflictHandling, CoordinatesFormatter, Corner, GridInput, GridMark,
-    ItemId, Legend, Line, LineStyle, MarkerShape, PlotBounds, PlotMemory, PlotPoint, PlotUi, Points, Polygon,
+    AxisHints, Bar, BarChart, ColorConflictHandling, Corner, GridInput, GridMark, ItemId, Legend, Line,
+    LineStyle, MarkerShape, PlotBounds, PlotMemory, PlotPoint, PlotUi, Points, Polygon,
 };
 
 use super::{canvas, theme, widgets};
@@ -68,8 +68,7 @@ pub fn show(ui: &mut Ui, name: &str, id: Id, plot: &Plot, size: Vec2, wheel: Whe
         .x_grid_spacer(|input| grid(&plot.axes[0], &input, true, &ticks[0]))
         .y_grid_spacer(|input| grid(&plot.axes[1], &input, false, &ticks[1]))
         .custom_x_axes(vec![hints(AxisHints::new_x(), plot, 0, frame.width() - 80.0, &ticks[0])])
-        .custom_y_axes(vec![hints(AxisHints::new_y(), plot, 1, frame.height(), &ticks[1])])
-        .coordinates_formatter(Corner::LeftBottom, CoordinatesFormatter::new(|at, _| coordinates(plot, at)));
+        .custom_y_axes(vec![hints(AxisHints::new_y(), plot, 1, frame.height(), &ticks[1])]);
     let shown = legend.into_iter().fold(widget, egui_plot::Plot::legend).show(ui, |ui| {
         if is_to_fit {
             ui.set_auto_bounds(true);
@@ -90,6 +89,15 @@ pub fn show(ui: &mut Ui, name: &str, id: Id, plot: &Plot, size: Vec2, wheel: Whe
     let viewport = Viewport { bounds: bounds_of(shown.transform.bounds()), hidden: hidden.collect() };
     let rect = *shown.transform.frame();
     ui.painter().set(under_the_grid, boxes(plot, Frame { rect, bounds: viewport.bounds }));
+    if let Some(pointer) = shown.response.hover_pos() {
+        // Beside the axis's title, where they cover no data.
+        let text = coordinates(plot, &shown.transform.value_from_position(pointer));
+        let title_left = rect.center().x - Font::SMALL.measure(&plot.axes[0].title).x / 2.0;
+        if whole.left() + Font::SMALL.measure(&text).x + 8.0 < title_left {
+            let (anchor, font) = (pos2(whole.left(), fit.center().y), theme::font(Font::SMALL));
+            ui.painter().text(anchor, Align2::LEFT_CENTER, text, font, plot.palette.text);
+        }
+    }
     // egui_plot makes room for its ticks' labels a frame after it has seen them.
     if rect != frame {
         ui.ctx().request_repaint();
@@ -131,7 +139,6 @@ fn legend(corner: Align2) -> Legend {
     let corner = match corner {
         Align2::LEFT_TOP => Corner::LeftTop,
         Align2::RIGHT_TOP => Corner::RightTop,
-
         _ => Corner::RightBottom,
     };
     let legend = Legend::default().position(corner).text_style(TextStyle::Small).follow_insertion_order(true);

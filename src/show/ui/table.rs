@@ -74,6 +74,8 @@ impl<K: PartialEq> TableView<K> {
         let ui =
             &mut ui.new_child(egui::UiBuilder::new().id_salt(name).max_rect(ui.available_rect_before_wrap()));
         ui.spacing_mut().item_spacing.y = 0.0;
+        // egui takes a jump past the last frame's rows for an overscroll, and would spring back from it.
+        ui.spacing_mut().scroll.kinetic.rubber_band = false;
         let header = table.header(width, order.as_ref());
         if let Some(Click::Select(column) | Click::Open(column)) = canvas::show(ui, "Headings", &header) {
             self.order = table.order_after_click(column, self.order.as_ref());

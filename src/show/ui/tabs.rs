@@ -136,7 +136,9 @@ impl Tabs {
         let (palette, shown) = (theme::palette(ui), self.shown(state).about().id);
         let second = self.second(state).map(|second| self.seconds[second].about().id);
         let row = ui.horizontal_wrapped(|ui| {
-            let (size, padding) = if ui.available_width() < 740.0 { (12.5, 4.0) } else { (13.5, 8.0) };
+            // By the window's width and not the view's, or the tabs would move whenever a side panel folds.
+            let (size, padding) =
+                if ui.ctx().content_rect().width() < 1440.0 { (12.5, 4.0) } else { (13.5, 8.0) };
             (ui.spacing_mut().item_spacing, ui.spacing_mut().button_padding.x) = (vec2(2.0, 8.0), padding);
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
             for about in self.views.iter().map(|view| view.about()) {

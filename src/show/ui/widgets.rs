@@ -57,7 +57,12 @@ pub fn is_escaped(context: &Context) -> bool {
 
 fn scrolling(ui: &mut Ui, panel: Panel, id: &str, contents: impl FnOnce(&mut Ui)) {
     let panel = panel.frame(theme::panel(ui));
-    panel.show(ui, |ui| ScrollArea::vertical().id_salt(id).auto_shrink(false).show(ui, contents));
+    panel.show(ui, |ui| {
+        // In a child, or rounding would widen the panel by a pixel each time that its scroll bar slides in.
+        let mut child = ui.new_child(egui::UiBuilder::new());
+        ScrollArea::vertical().id_salt(id).auto_shrink(false).show(&mut child, contents);
+        ui.take_available_space();
+    });
 }
 
 pub fn file_name(path: &Path) -> String {

@@ -13,13 +13,17 @@ use crate::measure::profile::Settings;
 use crate::measure::session::view_state::KeptRun;
 use crate::measure::worker::Launcher;
 use crate::show::ui::command::{Command, FileAction};
-use crate::show::ui::state::{State, Subject};
+use crate::show::ui::state::{Message, State, Subject};
 
 impl Controller {
     pub fn execute(&mut self, context: &Context, state: &mut State, command: Command) {
         self.are_jobs_stale = true;
         if command.is_a_change() {
             (state.is_untouched, state.queue.is_paused) = (false, false);
+        }
+        // A note is about the last thing that was done. Opening a file has just left its own.
+        if command.is_undoable() && !matches!(command, Command::OpenFile(_)) {
+            state.message.take_if(|message| matches!(message, Message::Note(_)));
         }
         let before = command.is_undoable().then(|| state.before_change()).flatten();
         match command {

@@ -33,7 +33,7 @@ pub struct RunTable {
 impl RunTable {
     pub fn show(&mut self, ui: &mut Ui, state: &State, view: &dyn View, commands: &mut Vec<Command>) {
         if self.rows_key.replace(state.runs_key()) != self.rows_key {
-            self.rows = state.shown_runs().cloned().collect();
+            self.rows = rows(state);
             self.has_names = self.rows.iter().any(|run| !state.names.first(&run.problem).is_empty());
         }
         let (id, needs_room) =
@@ -104,6 +104,21 @@ impl RunTable {
             commands.push(Command::Revisit(self.rows[row].clone()));
         }
     }
+}
+
+/// The built-in recording is joined from many files, so its runs are grouped by problem. It is for browsing,
+/// and leaves out the algorithms that did not apply.
+fn rows(state: &State) -> Vec<Arc<Run>> {
+    let mut rows = Vec::from_iter(state.shown_runs().cloned());
+    if state.source.is_built_in() {
+        rows.retain(|run| !matches!(run.status, Status::Unsupported(_)));
+        let mut order = HashMap::new();
+        rows.sort_by_cached_key(|run| {
+            let next = order.len();
+            *order.entry(run.problem).or_insert(next)
+        });
+    }
+    rows
 }
 
 fn table<'a>(rows: &'a [Arc<Run>], state: &'a State, palette: &'static Palette) -> Table<'a, Arc<Run>> {

@@ -261,3 +261,32 @@ fn examples_and_presets_are_found_from_anywhere() {
     }
     assert!(shown(&window).0.starts_with("conv 1x512x14x14"));
 }
+
+#[test]
+fn the_table_of_runs_reaches_a_far_row_of_a_longer_list() {
+    let mut window = open_small();
+    for levels in 3..6 {
+        set_problem(&mut window, &format!("wtconv 1x2x32x32 levels={levels}"));
+    }
+    search(&mut window, "cv5 f16 nhwc im2col");
+    window.key_press(Key::Enter);
+    settle(&mut window);
+    window.run_steps(20);
+    window.get_by_label(&format!("Run of im2col on {CV5}"));
+}
+
+#[test]
+fn the_tabs_stay_where_they_are_and_a_note_goes_with_the_next_change() {
+    let mut window = open_small();
+    click_all(&mut window, &["Live"]);
+    let place = point(&window, "Timeline");
+    set_problem(&mut window, CV5);
+    for view in ["Wavelets", "Papers", "Roofline"] {
+        click_all(&mut window, &[view]);
+        assert_eq!(point(&window, "Timeline"), place);
+    }
+    press(&mut window, Key::Z);
+    window.get_by_label("Undid the change to the problem.");
+    set_problem(&mut window, CV5);
+    assert!(window.query_by_label_contains("Undid").is_none());
+}

@@ -47,11 +47,11 @@ impl View for SweepView {
         ui.horizontal_wrapped(|ui| self.form(ui, state, commands));
         self.error.iter().for_each(|error| drop(ui.colored_label(theme::palette(ui).error, error)));
         let Some((sweep, filtered)) = shown.zip(state.filtered_runs()) else {
-            return widgets::empty(
-                ui,
-                "No sweep yet",
-                "Choose a field and its values, and press Run the sweep. A second field gives a map of which algorithm wins.",
+            let advice = format!(
+                "Choose a field and its values, and press {}. A second field gives a map of which algorithm wins.",
+                button_text(state)
             );
+            return widgets::empty(ui, "No sweep yet", &advice);
         };
         self.problems.take_if(|(of, _)| of != sweep);
         let problems = match &self.problems.get_or_insert_with(|| (sweep.clone(), sweep.problems())).1 {
@@ -141,9 +141,8 @@ impl SweepView {
                 }
             }
         }
-        let text = if state.why_not_runnable().is_some() { "Show what is recorded" } else { "Run the sweep" };
         widgets::make_room(ui, 150.0);
-        if ui.add(widgets::primary_button(ui, text)).clicked() {
+        if ui.add(widgets::primary_button(ui, button_text(state))).clicked() {
             let sweep = self.sweep(state.problem);
             self.error = sweep.as_ref().err().cloned();
             commands.extend(sweep.map(Command::RunSweep));
@@ -165,6 +164,10 @@ impl SweepView {
         let sweep = Sweep { problem, across, down };
         sweep.problems().map(|_| sweep).map_err(|error| error.to_string())
     }
+}
+
+fn button_text(state: &State) -> &'static str {
+    if state.why_not_runnable().is_some() { "Show what is recorded" } else { "Run the sweep" }
 }
 
 /// A row that chooses the metric and the sweep, and says how many of its problems are measured.

@@ -1,6 +1,6 @@
 //! A window with a kernel's source, PTX and SASS, and beside each line its share of the samples.
 
-use egui::{Align2, Button, Label, Rect, RichText, ScrollArea, Sense, TextStyle, Ui, vec2};
+use egui::{Align2, Button, Label, Rect, RichText, ScrollArea, Sense, TextStyle, Ui, pos2, vec2};
 use egui_extras::syntax_highlighting::{CodeTheme, highlight};
 
 use crate::measure::harness::{HotLine, LineSamples, Listing};
@@ -40,8 +40,11 @@ impl SourceWindow {
     pub fn show(&mut self, ui: &Ui, listings: &Result<Vec<Listing>, String>) {
         let mut is_open = self.is_open && !widgets::is_escaped(ui.ctx());
         let window = egui::Window::new("Kernel source").open(&mut is_open).collapsible(false);
-        let window = window.default_size([920.0, 520.0]).pivot(Align2::CENTER_CENTER);
-        window.default_pos(ui.ctx().content_rect().center()).show(ui.ctx(), |ui| match listings {
+        // It opens beside the panel, so that the findings and their other lines stay in sight.
+        let right_middle = pos2(ui.max_rect().left() - 24.0, ui.ctx().content_rect().center().y);
+        let size = [(right_middle.x - 32.0).clamp(560.0, 1080.0), 520.0];
+        let window = window.default_size(size).pivot(Align2::RIGHT_CENTER);
+        window.default_pos(right_middle).show(ui.ctx(), |ui| match listings {
             Ok(listings) => {
                 self.tabs(ui, listings);
                 listings.iter().find(|it| it.name == self.file).into_iter().for_each(|it| self.lines(ui, it));

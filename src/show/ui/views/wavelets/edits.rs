@@ -163,7 +163,10 @@ pub fn bands(ui: &mut Ui, units: Units, workbench: Option<&Workbench>, recipe: &
         Threshold::Keep(percent) => {
             widgets::field(ui, "Percent", |ui| percentage(ui, "Percent kept", percent))
         }
-        Threshold::Off | Threshold::Bayes | Threshold::Visu => {}
+        Threshold::Off => {
+            _ = widgets::hint(ui, "To denoise, choose BayesShrink. To compress, choose Keep the largest.")
+        }
+        Threshold::Bayes | Threshold::Visu => {}
     }
     if recipe.threshold != Threshold::Off {
         let both = [(Shrink::Hard, "Hard"), (Shrink::Soft, "Soft")];

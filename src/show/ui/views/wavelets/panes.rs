@@ -151,7 +151,7 @@ impl Panes {
         if let (Pane::Band(index), true) = (sheet.pane, is_shared) {
             let study = workbench.studies()[0];
             let muted = if study.recipe.muted.contains(&sheet.title) { ", muted" } else { "" };
-            let (name, meaning) = (&sheet.title, study.bands.dwt.band(index).0.in_words());
+            let (name, band) = (&sheet.title, study.bands.dwt.band(index).0);
             let (corner, room) = (viewport.rect.min + vec2(3.0, 3.0), viewport.rect.shrink(2.0));
             painter.rect_stroke(
                 viewport.rect,
@@ -161,7 +161,9 @@ impl Panes {
             );
             // A label would hide the values, or most of a small band.
             if !painting::has_numbers(viewport, sheet.placement) && room.height() > 32.0 {
-                let texts = [format!("{name}  {meaning}{muted}"), format!("{name}{muted}"), name.clone()];
+                let [long, short] =
+                    [band.in_words(), band.short_name()].map(|it| format!("{name}  {it}{muted}"));
+                let texts = [long, short, format!("{name}{muted}"), name.clone()];
                 texts.into_iter().any(|text| painting::label(&painter, corner, Align2::LEFT_TOP, text, room));
             }
         }
