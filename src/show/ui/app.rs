@@ -49,7 +49,7 @@ impl eframe::App for App {
         presentation::follow(&context);
         self.search.take_if(|search| !search.show(&context, &mut commands));
         self.controls(ui, &mut commands);
-        // The others name suites and algorithms by the positions that they have before an undo.
+        // Undo and redo go last, since they may reorder the suites and algorithms that other commands name by position.
         commands.sort_by_key(|command| matches!(command, Command::Undo | Command::Redo));
         // The controls' commands come first, so that the views follow a dragged field in the same frame.
         self.execute(&context, commands.drain(..));
@@ -70,7 +70,7 @@ impl eframe::App for App {
 
 impl App {
     pub fn new(context: &Context, launchers: Vec<Launcher>, target: Target, config: ConfigFolder) -> Self {
-        // These take longer than a frame to read, so they are read before a view asks for them.
+        // Parsing the recording and the papers' claims takes longer than a frame, so it starts before a view asks.
         std::thread::spawn(|| {
             std::sync::LazyLock::force(&RECORDING);
             PAPERS.iter().for_each(|paper| _ = paper.claims.len());

@@ -48,7 +48,7 @@ impl PartialEq for Identity {
     }
 }
 
-/// Values that are computed one after another in the background, for as long as they are followed.
+/// Values that are computed one after another in the background, for as long as `follow` is called each frame.
 pub struct BackgroundList<K, V> {
     key: Option<K>,
     values: Vec<V>,
@@ -115,7 +115,7 @@ impl<K: Clone + PartialEq + Send + 'static, V: Send + 'static> BackgroundValue<K
         self.pending = Some((key.clone(), spawn(context, move || work(key))));
     }
 
-    /// Whether following this key would start work.
+    /// Whether the value is of another key, and no work is under way.
     pub fn is_due(&self, key: &K) -> bool {
         self.pending.is_none() && self.latest.as_ref().is_none_or(|(latest, _)| latest != key)
     }

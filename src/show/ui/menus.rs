@@ -229,8 +229,7 @@ fn help_menu(ui: &mut Ui, views: &[About]) {
 
 /// These are laid out from right to left.
 fn run_controls(ui: &mut Ui, state: &State, pool: &Pool, commands: &mut Vec<Command>) {
-    let (cannot_run, is_gpu) =
-        (state.why_not_runnable(), state.device().is_some_and(|device| device.gpu().is_some()));
+    let (cannot_run, is_gpu) = (state.why_not_runnable(), state.shows_gpu());
     let cannot_tune = cannot_run.or((!is_gpu).then_some("Only GPU kernels have tuning options"));
     for (button, help, why_not, command) in [
         (

@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use egui::accesskit::Role;
 use egui::epaint::RectShape;
 use egui::{
-    Align2, Button, Color32, Id, Rect, RichText, Shape, Stroke, TextStyle, Ui, UiBuilder, Vec2, WidgetInfo,
-    pos2, vec2,
+    Align2, Color32, Id, Rect, RichText, Shape, Stroke, TextStyle, Ui, UiBuilder, Vec2, WidgetInfo, pos2,
+    vec2,
 };
 use egui_plot::{
     AxisHints, Bar, BarChart, ColorConflictHandling, Corner, GridInput, GridMark, ItemId, Legend, Line,
@@ -124,12 +124,7 @@ fn fit_button(ui: &mut Ui, rect: Rect, is_moved: bool) -> bool {
         ui.set_clip_rect(clip);
         let why_not = (!is_moved)
             .then_some("All the data is in view. Drag to pan, scroll to zoom, or right-drag a box");
-        widgets::action(
-            ui,
-            Button::new(RichText::new("Fit").small()).small(),
-            "Bring all the data into view",
-            why_not,
-        )
+        widgets::action(ui, widgets::small_button("Fit").small(), "Bring all the data into view", why_not)
     });
     ui.ctx().set_sublayer(ui.layer_id(), shown.response.layer_id);
     shown.inner

@@ -8,14 +8,14 @@ const NAMES: [&str; 2] = ["Left panel", "Right panel"];
 pub const KEYS: [Key; 2] = [Key::OpenBracket, Key::CloseBracket];
 /// About what one open panel takes.
 const PANEL_WIDTH: f32 = 290.0;
-/// What one view needs, and what two do.
+/// The width that one view needs, and that two side by side do.
 const VIEW_WIDTHS: [f32; 2] = [540.0, 900.0];
 
 /// Each pair is the left panel's and the right one's.
 #[derive(Default)]
 pub struct SidePanels {
     pub are_open: [bool; 2],
-    /// What the user has chosen, since the room last changed.
+    /// Where the user has overruled the automatic choice. A panel that was opened may fold again when `room` changes.
     chosen: [Option<bool>; 2],
     /// How many panels there is room for, and whether the view is split.
     room: (usize, bool),

@@ -19,7 +19,7 @@ const GAP: f32 = 20.0;
 
 pub struct Tabs {
     pub views: Vec<Box<dyn View>>,
-    /// A second of each view, for the other half of the window.
+    /// Another instance of each view, for the other half of a split window.
     seconds: Vec<Box<dyn View>>,
     /// The state in which the pinned run is the selected one, with what it was made from.
     of_pinned: Option<(Arc<Run>, RunsKey, State)>,

@@ -152,6 +152,10 @@ pub fn hint(ui: &mut Ui, text: impl Into<String>) -> Response {
     ui.add(Label::new(RichText::new(text).small().weak()).wrap())
 }
 
+pub fn small_button(text: impl Into<String>) -> Button<'static> {
+    Button::new(RichText::new(text).small())
+}
+
 pub fn primary_button(ui: &Ui, text: &str) -> Button<'static> {
     let palette = theme::palette(ui);
     Button::new(RichText::new(text).color(palette.on_accent)).fill(palette.accent)

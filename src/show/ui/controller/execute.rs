@@ -102,7 +102,7 @@ impl Controller {
             Command::Try(Remedy { problem, selection }) => {
                 state.set_problem(problem);
                 state.select(selection);
-                let has_run = state.focused().is_some_and(|choice| state.run_of(choice).is_some());
+                let has_run = state.selected_run().is_some();
                 if !has_run && state.why_not_runnable().is_none() {
                     state.queue_selected(state.settings);
                 }

@@ -182,7 +182,7 @@ impl Files {
                 })
             }
             FileAction::ExportTrace => {
-                let run = state.focused().and_then(|choice| state.run_of(choice)).cloned();
+                let run = state.selected_run().cloned();
                 background::spawn(context, move || written(export::write_trace(run.as_deref(), &path)))
             }
             FileAction::ExportStudy(_) | FileAction::ExportLayerOutput => {

@@ -32,7 +32,7 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         fold.show_unindented(ui, |ui| list(ui, &unfit));
     }
     ui.add_space(4.0);
-    let new = ui.button(RichText::new("New kernel…").small()).accessible_name("Start your own kernel");
+    let new = ui.add(widgets::small_button("New kernel…")).accessible_name("Start your own kernel");
     let new =
         new.on_hover_text("Create a CUDA or Python file for this problem, which runs whenever you save it");
     commands.extend(new.clicked().then(|| Command::new_kernel(state)));
@@ -111,7 +111,7 @@ fn ask_for_the_file(ui: &mut Ui, state: &State, name: &str, commands: &mut Vec<C
         ),
     };
     widgets::hint(ui, text);
-    commands.extend(ui.button(RichText::new(button).small()).clicked().then_some(command));
+    commands.extend(ui.add(widgets::small_button(button)).clicked().then_some(command));
 }
 
 /// The values that the planner, or the tuner before it, took for the options that the user left open.

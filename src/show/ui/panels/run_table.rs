@@ -94,7 +94,7 @@ impl RunTable {
             };
             return drop(ui.weak(advice));
         }
-        let focused = state.focused().and_then(|choice| state.run_of(choice));
+        let focused = state.selected_run();
         let selected = focused.and_then(|focused| self.rows.iter().position(|run| Arc::ptr_eq(focused, run)));
         let options = Options::new("Table of all runs", self.rows_key.clone(), selected);
         let options = Options { is_newest_first: state.source == Source::Machine, ..options };

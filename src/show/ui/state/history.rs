@@ -25,13 +25,14 @@ pub struct History {
 }
 
 struct Step {
-    /// The state on the other side of the change.
+    /// The state before the change while this step is in the past, and after it while it is in the future.
     moment: Moment,
     subject: &'static str,
     /// The runs that the change discarded, each with the position that it had.
     discarded: Vec<(usize, Arc<Run>)>,
 }
 
+/// The part of the state that undo restores.
 pub struct Moment {
     problem: Problem,
     choices: Vec<Choice>,

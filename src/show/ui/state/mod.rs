@@ -84,7 +84,7 @@ pub struct State {
     pub names: Arc<LayerNames>,
     /// On a recording that lacks the problem, a run of the nearest one that it has.
     pub nearest: Option<Arc<Run>>,
-    /// What those two were worked out for.
+    /// The runs and the problem that `names` and `nearest` were worked out for.
     followed: Option<(RunsKey, Problem)>,
     pub other_session: Option<Arc<OtherSession>>,
     /// Results from a few samples, which are shown until their job has finished timing.
@@ -225,7 +225,7 @@ impl State {
         }
     }
 
-    /// Makes this the state in which another state's pinned run is the selected one.
+    /// Makes this a copy of `main` whose selected run is the pinned one, so that any view can draw run A.
     pub fn follow_pinned(&mut self, main: &Self, run: &Arc<Run>, are_runs_stale: bool) {
         if are_runs_stale {
             let rivals = main.rivals_of(run).into_iter().filter(|rival| rival.asked() != run.asked());
@@ -254,6 +254,10 @@ impl State {
 
     pub fn focused(&self) -> Option<&Choice> {
         self.choices.get(self.focus)
+    }
+
+    pub fn selected_run(&self) -> Option<&Arc<Run>> {
+        self.run_of(self.focused()?)
     }
 
     /// This choice's run on the problem: the picked one, or else the latest, or else a preliminary one.

@@ -1,4 +1,4 @@
-//! The state of the Wavelets view: the workbench that its settings come to, which is made in the background.
+//! The Wavelets view's picture and its transform, which are made in the background when the settings change.
 
 use std::path::Path;
 use std::sync::Arc;

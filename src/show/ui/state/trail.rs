@@ -6,20 +6,20 @@ use crate::compute::problem::Problem;
 use crate::measure::profile::Figures;
 use crate::show::chart::Entry;
 
-/// A whole drag counts as one.
+/// How many changes the trail goes back. A whole drag is one change, and visits many problems.
 const MOST_CHANGES: usize = 6;
 const MOST_VISITS: usize = 40;
 
-/// The latest first.
+/// The latest visit first.
 #[derive(Default)]
 pub struct Trail(Vec<Visit>);
 
 struct Visit {
     problem: Problem,
     gesture: u64,
-    /// Counts the visits, those that were dropped too.
+    /// Its place among all visits, including those that were thinned out, so that gaps can be measured.
     number: u64,
-    /// For a problem that was left before it was measured.
+    /// The modelled figures, which are drawn if the problem was left before it was measured.
     planned: Vec<(Selection, Figures)>,
 }
 

@@ -61,7 +61,7 @@ impl View for CompareView {
                     Some(Command::edit(move |view_state| view_state.compare.remove_kept(row)))
                 }
             }));
-            if let Some(run) = state.focused().and_then(|choice| state.run_of(choice)) {
+            if let Some(run) = state.selected_run() {
                 details(ui, run, (bottom - drawing.size.y - 48.0).clamp(130.0, 320.0));
             }
         });

@@ -37,7 +37,7 @@ impl SelectedTimeline {
         commands: &mut Vec<Command>,
     ) -> Option<Arc<TimelineChart>> {
         self.0.catch_up();
-        let cause = match state.focused().and_then(|choice| state.run_of(choice)) {
+        let cause = match state.selected_run() {
             None => "The selected algorithm has no run of this problem".to_owned(),
             Some(run) => {
                 let (key, own) = (Identity::of(run), run.clone());
@@ -73,7 +73,7 @@ fn offers(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         widgets::hint(ui, if falls_back { "These recorded runs have one:" } else { "These runs have one:" });
     }
     for run in traced.into_iter().take(MOST_OFFERS) {
-        if ui.button(RichText::new(format!("{} on {}", run.asked(), run.problem)).small()).clicked() {
+        if ui.add(widgets::small_button(format!("{} on {}", run.asked(), run.problem))).clicked() {
             commands.extend(falls_back.then(|| Command::ViewSource(Source::recording_of(&run.device.name))));
             commands.push(Command::Revisit(run.clone()));
         }
@@ -138,7 +138,7 @@ impl View for TimelineView {
             |ui| ui.add(Label::new(sentence.small()).truncate()),
             |ui| {
                 if !presentation::is_on(ui.ctx())
-                    && ui.button(RichText::new("Export for Perfetto…").small()).clicked()
+                    && ui.add(widgets::small_button("Export for Perfetto…")).clicked()
                 {
                     commands.push(Command::choose(FileAction::ExportTrace));
                 }

@@ -17,7 +17,7 @@ use crate::show::ui::{Command, theme, widgets};
 
 #[derive(Default)]
 pub struct Findings {
-    /// Finding them plans many variants, which is too slow for a frame. The key has the findings that they are for.
+    /// One for each finding of the key's run. Choosing them plans many variants, which is too slow for a frame.
     remedies: BackgroundValue<(Identity, Vec<Finding>), Vec<Option<Remedy>>>,
     trial: Option<Trial>,
 }
@@ -38,7 +38,7 @@ impl Findings {
         (step, source): (&mut String, &mut SourceWindow),
         commands: &mut Vec<Command>,
     ) {
-        let run = state.focused().and_then(|choice| state.run_of(choice));
+        let run = state.selected_run();
         let Some(run) = run.filter(|run| run.verified().is_some() && !state.preliminary.contains(run)) else {
             return;
         };
@@ -61,7 +61,7 @@ impl Findings {
             let Some(remedy) = remedies.as_ref().and_then(|remedies| remedies[index].clone()) else {
                 continue;
             };
-            let button = Button::new(RichText::new(format!("Try {}", words::change(&remedy, run))).small());
+            let button = widgets::small_button(format!("Try {}", words::change(&remedy, run)));
             // A recording can show a remedy only if it has its run.
             let is_recorded = || {
                 state
@@ -95,7 +95,7 @@ impl Findings {
         let (change, gain) = (words::change(remedy, before), times(1.0 / ratio.estimate));
         let text = format!("With {change} it measures {gain} the speed of {}.{estimate}", before.asked());
         ui.colored_label(theme::palette(ui).strong_text, text);
-        if ui.add(Button::new(RichText::new("Go back").small())).clicked() {
+        if ui.add(widgets::small_button("Go back")).clicked() {
             commands.push(Command::Revisit(before.clone()));
         }
     }
@@ -112,10 +112,9 @@ impl Findings {
 }
 
 fn diagnose_button(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-    if state.device().is_some_and(|device| device.gpu().is_some()) {
+    if state.shows_gpu() {
         let help = "Measure it again, with the GPU's deeper counters for each step";
-        if widgets::action(ui, Button::new(RichText::new("Diagnose").small()), help, state.why_not_runnable())
-        {
+        if widgets::action(ui, widgets::small_button("Diagnose"), help, state.why_not_runnable()) {
             commands.push(Command::Diagnose);
         }
     }
@@ -136,7 +135,7 @@ fn links(
         return false;
     }
     let row = ui.horizontal_wrapped(|ui| {
-        if is_of_the_grid && has_timeline && ui.button(RichText::new("See the timeline").small()).clicked() {
+        if is_of_the_grid && has_timeline && ui.add(widgets::small_button("See the timeline")).clicked() {
             commands.push(Command::Reveal(Subject::Timeline));
         }
         lines.into_iter().filter(|hot| source.link(ui, hot)).count() > 0

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Align, Button, Label, Layout, RichText, Ui};
+use egui::{Align, Label, Layout, RichText, Ui};
 
 use crate::compute::algorithms::Selection;
 use crate::compute::device::DeviceChoice;
@@ -12,10 +12,6 @@ use crate::measure::worker::Launcher;
 use crate::show::chart::{self, Entry, figures};
 use crate::show::ui::state::State;
 use crate::show::ui::{Command, theme, widgets};
-
-fn small(text: &str) -> Button<'static> {
-    Button::new(RichText::new(text).small())
-}
 
 pub fn show(
     ui: &mut Ui,
@@ -61,8 +57,9 @@ pub fn show(
     };
     ui.colored_label(colour, sentence);
     if let Some(run) = &state.nearest {
-        let button =
-            ui.add(small("Show the nearest recorded problem")).on_hover_text(run.problem.to_string());
+        let button = ui
+            .add(widgets::small_button("Show the nearest recorded problem"))
+            .on_hover_text(run.problem.to_string());
         commands.extend(button.clicked().then(|| Command::Revisit(run.clone())));
     }
     if !messages.is_empty() {
@@ -81,7 +78,7 @@ fn run_a(ui: &mut Ui, state: &State, run: &Run, commands: &mut Vec<Command>) {
         widgets::title(ui, "A");
         widgets::marker(ui, &run.selection.algorithm);
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            commands.extend(ui.add(small("Unpin")).clicked().then(|| pin(None)));
+            commands.extend(ui.add(widgets::small_button("Unpin")).clicked().then(|| pin(None)));
             let name = RichText::new(run.asked().to_string()).color(theme::palette(ui).strong_text);
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(Label::new(name).truncate()));
         });
@@ -104,24 +101,24 @@ fn buttons(
     launchers: &[Launcher],
     commands: &mut Vec<Command>,
 ) {
-    let run = state.focused().and_then(|choice| state.run_of(choice));
+    let run = state.selected_run();
     let why_not = match run {
         Some(run) if state.preliminary.contains(run) => Some("It is still being timed"),
         Some(run) if run.measurement.is_some() => None,
         _ => Some("It has no measurement"),
     };
     if is_pinned {
-        commands.extend(ui.add(small("Unpin")).clicked().then(|| pin(None)));
+        commands.extend(ui.add(widgets::small_button("Unpin")).clicked().then(|| pin(None)));
     } else if widgets::action(
         ui,
-        small("Pin as A"),
+        widgets::small_button("Pin as A"),
         "Hold each run that is selected next against this one",
         why_not,
     ) {
         commands.push(pin(run.cloned()));
     }
     let command = command(state, entry, launchers);
-    if widgets::action(ui, small("Copy command"), &command, None) {
+    if widgets::action(ui, widgets::small_button("Copy command"), &command, None) {
         ui.ctx().copy_text(command);
     }
 }

@@ -5,7 +5,7 @@ mod heading;
 mod source;
 mod versions;
 
-use egui::{Button, Rect, RichText, Sense, Ui, vec2};
+use egui::{Rect, Sense, Ui, vec2};
 use source::SourceWindow;
 
 use crate::compute::algorithms::Selection;
@@ -75,7 +75,7 @@ impl RunPanel {
             canvas::show(ui, "Where it is wrong", &spread::error_map(map, 96.0, theme::palette(ui)));
         }
         if entry.selection.source.is_some() {
-            self.source.is_open ^= ui.button(RichText::new("Read this version").small()).clicked();
+            self.source.is_open ^= ui.add(widgets::small_button("Read this version")).clicked();
         }
         versions::show(ui, state, commands);
         let shown_step = entry.figures.map(|figures| self.figures(ui, state, entry, figures, commands));
@@ -224,7 +224,7 @@ impl RunPanel {
         widgets::section_with(ui, "Kernel", |ui| {
             self.source.is_open ^= widgets::action(
                 ui,
-                Button::new(RichText::new("Show source").small()),
+                widgets::small_button("Show source"),
                 "With its constants and, once it is diagnosed, its samples, PTX and SASS",
                 why_not,
             )
@@ -248,7 +248,7 @@ impl RunPanel {
     fn source_window(&mut self, ui: &Ui, state: &State, entry: Entry<'_>, step: usize) {
         let (kernel, selection) =
             (launch_of(state, entry, step).map(|it| it.kernel.clone()), entry.selection.clone());
-        let run = state.focused().and_then(|choice| state.run_of(choice)).cloned();
+        let run = state.selected_run().cloned();
         let (key, sources) =
             ((run.as_ref().map(Identity::of), selection, kernel, step), self.sources.clone());
         self.listings.follow(ui.ctx(), key.clone(), move |(_, selection, kernel, step)| {
@@ -272,7 +272,7 @@ impl RunPanel {
     }
 }
 
-/// In this version's plan, whose steps may differ from those of a recorded run.
+/// The step's launch in the current plan. It is found by name, since a recorded run may have had other steps.
 fn launch_of<'a>(state: &'a State, entry: Entry<'_>, step: usize) -> Option<&'a Launch> {
     let name = &entry.figures?.steps.get(step)?.name;
     let plan = state.planned(state.focus).filter(|planned| planned.problem == *entry.problem)?.plan()?;

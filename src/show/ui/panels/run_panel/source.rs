@@ -1,6 +1,6 @@
 //! A window with a kernel's source, PTX and SASS, and beside each line its share of the samples.
 
-use egui::{Align2, Button, Label, Rect, RichText, ScrollArea, Sense, TextStyle, Ui, pos2, vec2};
+use egui::{Align2, Label, Rect, ScrollArea, Sense, TextStyle, Ui, pos2, vec2};
 use egui_extras::syntax_highlighting::{CodeTheme, highlight};
 
 use crate::measure::harness::{HotLine, LineSamples, Listing};
@@ -29,7 +29,7 @@ impl SourceWindow {
 
     /// Adds a button that opens the window at this line. Returns whether it was clicked.
     pub fn link(&mut self, ui: &mut Ui, hot: &HotLine) -> bool {
-        let button = ui.add(Button::new(RichText::new(words::place(hot)).small()));
+        let button = ui.add(widgets::small_button(words::place(hot)));
         let is_clicked = button.on_hover_text(words::line_samples(&hot.samples)).clicked();
         if is_clicked {
             self.go_to(&hot.file, hot.line);

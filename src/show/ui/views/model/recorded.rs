@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::LazyLock;
 
-use egui::{Button, Grid, RichText, ScrollArea, Ui};
+use egui::{Grid, RichText, ScrollArea, Ui};
 
 use crate::compute::problem::{Problem, Suite};
 use crate::measure::harness::CacheState;
@@ -49,7 +49,7 @@ impl RecordedSuite {
         let mut clicked = None;
         for (conditions, suite) in &self.variants {
             let is_shown = shown.is_some_and(|shown| shown.layers == suite.layers);
-            let button = Button::new(RichText::new(conditions).small()).selected(is_shown);
+            let button = widgets::small_button(conditions).selected(is_shown);
             let button = ui.add(button.wrap_mode(egui::TextWrapMode::Extend));
             if button.accessible_name(format!("Recorded {}, {conditions}", self.name)).clicked() {
                 clicked = Some(suite.clone());

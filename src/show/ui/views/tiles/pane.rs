@@ -114,15 +114,15 @@ impl<'a> PlacedPane<'a> {
     }
 
     /// The borders of the result's tiles, if this plane has the result's size and they are far enough apart.
-    pub fn paint_borders(&self, painter: &Painter, survey: &TileCoverage) {
-        let size = survey.diagram.result().size;
-        let length: usize = survey.borders.iter().map(|[from, to]| to.y - from.y + to.x - from.x).sum();
+    pub fn paint_borders(&self, painter: &Painter, coverage: &TileCoverage) {
+        let size = coverage.diagram.result().size;
+        let length: usize = coverage.borders.iter().map(|[from, to]| to.y - from.y + to.x - from.x).sum();
         if self.pane.plane.size != size
             || 2.0 * self.scale * (size.area() as f32) < LEAST_LINE_SPACING * length as f32
         {
             return;
         }
-        let lines = survey.borders.iter().map(|ends| ends.map(|end| self.corner(end.y, end.x)));
+        let lines = coverage.borders.iter().map(|ends| ends.map(|end| self.corner(end.y, end.x)));
         for ends in lines.filter(|[from, to]| self.window.intersects(Rect::from_min_max(*from, *to))) {
             let ends = ends.map(|end| self.window.clamp(end));
             painter.line_segment(ends, (1.2, theme::POINTER.gamma_multiply(0.85)));

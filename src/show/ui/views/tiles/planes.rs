@@ -51,7 +51,7 @@ impl Planes {
                 };
             }
         };
-        let size = textures.survey().diagram.result().size;
+        let size = textures.coverage().diagram.result().size;
         let chosen =
             tiles.pixel.map(|[y, x]| Pair { y, x }).filter(|pixel| pixel.y < size.y && pixel.x < size.x);
         let mut pinned = chosen.unwrap_or(size.zip(size, |side, _| side / 2));
@@ -59,22 +59,22 @@ impl Planes {
 
         ui.horizontal_wrapped(|ui| {
             zooms(ui, tiles);
-            let (survey, unit) = (textures.survey(), textures.survey().unit_of(pinned));
-            let steps = Steps { count: survey.unit_count(), unit_starts: &[], pace: PACE };
+            let (coverage, unit) = (textures.coverage(), textures.coverage().unit_of(pinned));
+            let steps = Steps { count: coverage.unit_count(), unit_starts: &[], pace: PACE };
             let next = stepper.show(ui, unit.unwrap_or(0), steps);
             if next != unit.unwrap_or(0) {
-                pinned = survey.middle_of(next);
+                pinned = coverage.middle_of(next);
             }
-            if let Some(unit) = survey.unit_of(pinned) {
-                ui.add(Label::new(RichText::new(survey.unit_name(unit)).weak()).extend());
+            if let Some(unit) = coverage.unit_of(pinned) {
+                ui.add(Label::new(RichText::new(coverage.unit_name(unit)).weak()).extend());
             }
         });
-        if state.device().is_some_and(|device| device.gpu().is_some()) && !presentation::is_on(ui.ctx()) {
+        if state.shows_gpu() && !presentation::is_on(ui.ctx()) {
             ui.horizontal_wrapped(|ui| algorithm_list::tuning_row(ui, state, commands));
         }
         egui::Sides::new().shrink_left().wrap().show(
             ui,
-            |ui| ui.label(&textures.survey().diagram.caption),
+            |ui| ui.label(&textures.coverage().diagram.caption),
             |ui| {
                 ui.checkbox(&mut tiles.shades_reads, "Overlap")
                     .on_hover_text("Shade each pixel by how many tiles read it")
@@ -120,7 +120,7 @@ fn planes(
     let rooms = pane::arrange(ui.available_rect_before_wrap().shrink(1.0), textures.panes.len());
     let around = textures.linked(last, *pinned);
     let placed: Vec<PlacedPane<'_>> = (textures.panes.iter().zip(rooms))
-        .map(|(pane, room)| PlacedPane::new(pane, room, scale, &around[pane.survey][pane.index]))
+        .map(|(pane, room)| PlacedPane::new(pane, room, scale, &around[pane.coverage][pane.index]))
         .collect();
 
     let mut pointed = None;
@@ -139,38 +139,38 @@ fn planes(
         }
     }
     let (number, pixel, lit) = pointed.unwrap_or((last, *pinned, around));
-    let survey = textures.survey();
-    let unit = survey.unit_of(pixel).filter(|_| number == last).map(|unit| survey.read_by_unit(unit));
+    let coverage = textures.coverage();
+    let unit = coverage.unit_of(pixel).filter(|_| number == last).map(|unit| coverage.read_by_unit(unit));
     for placed in &placed {
         let (painter, pane) = (ui.painter(), placed.pane);
         placed.paint_plane(painter, palette);
         // Where a plane's phases are interleaved, a highlighted tile would hide their colours.
         let is_interleaved = pane.plane.phases != Pair::ONE && !pane.plane.is_split;
-        if pane.survey == 0 && !is_interleaved {
+        if pane.coverage == 0 && !is_interleaved {
             if [0, last].map(|end| textures.panes[end].index).contains(&pane.index) {
-                placed.paint_borders(painter, survey);
+                placed.paint_borders(painter, coverage);
             }
             if let Some(unit) = &unit {
                 placed.highlight(painter, &unit[pane.index], palette.accent, Color32::TRANSPARENT);
             }
         }
         let marker =
-            Marker::of(theme::palette_of(true), &textures.surveys[pane.survey].0.selection.algorithm);
-        placed.highlight(painter, &lit[pane.survey][pane.index], marker.colour, marker.colour);
+            Marker::of(theme::palette_of(true), &textures.coverages[pane.coverage].0.selection.algorithm);
+        placed.highlight(painter, &lit[pane.coverage][pane.index], marker.colour, marker.colour);
         placed.paint_numbers(painter);
     }
-    sentence(textures, number, pixel, &lit[textures.panes[number].survey])
+    sentence(textures, number, pixel, &lit[textures.panes[number].coverage])
 }
 
 fn sentence(textures: &PlaneTextures, number: usize, pixel: Pair, lit: &[Footprint]) -> String {
-    let (pane, survey) = (&textures.panes[number], textures.survey());
+    let (pane, coverage) = (&textures.panes[number], textures.coverage());
     let pixels = |footprint: &Footprint| match footprint.count() {
         1 => "1 pixel".to_owned(),
         count => format!("{count} pixels"),
     };
     let own = format!("Pixel {}, {} of {}", pixel.y, pixel.x, pane.title);
     let depends = format!("depends on {} of {}", pixels(&lit[0]), textures.panes[0].title);
-    let feeds = format!("feeds {} of {}", pixels(&lit[lit.len() - 1]), survey.diagram.result().name);
+    let feeds = format!("feeds {} of {}", pixels(&lit[lit.len() - 1]), coverage.diagram.result().name);
     if number + 1 < textures.panes.len() {
         return if number == 0 {
             format!("{own} {feeds}.")
@@ -178,15 +178,15 @@ fn sentence(textures: &PlaneTextures, number: usize, pixel: Pair, lit: &[Footpri
             format!("{own} {depends}, and {feeds}.")
         };
     }
-    let cell = survey.diagram.result().cell;
+    let cell = coverage.diagram.result().cell;
     let of_cell = (cell != Pair::ONE)
-        .then(|| format!(", and its tile reads {}", pixels(&survey.read_by_cell(pixel)[0])));
-    let tile = survey
+        .then(|| format!(", and its tile reads {}", pixels(&coverage.read_by_cell(pixel)[0])));
+    let tile = coverage
         .tile_of_result(pixel)
-        .filter(|_| survey.tile_count() > 1)
-        .map(|tile| survey.read_by_tile(tile));
+        .filter(|_| coverage.tile_count() > 1)
+        .map(|tile| coverage.read_by_tile(tile));
     let of_tile =
-        tile.zip(survey.diagram.tiling.as_ref()).filter(|(tile, _)| tile[pane.index].count() > cell.area());
+        tile.zip(coverage.diagram.tiling.as_ref()).filter(|(tile, _)| tile[pane.index].count() > cell.area());
     let of_tile = of_tile.map(|(tile, tiling)| {
         format!(
             " Its {}, in blue, computes {} and reads {}.",

@@ -20,8 +20,8 @@ pub struct Look {
 }
 
 pub struct PlaneTextures {
-    /// The plan's survey, and then its baseline's if any plane of that is shown.
-    pub surveys: Vec<(Arc<Planned>, TileCoverage)>,
+    /// The plan's tile coverage, and then its baseline's if any plane of that is shown.
+    pub coverages: Vec<(Arc<Planned>, TileCoverage)>,
     /// The input plane first, and the result last.
     pub panes: Vec<Pane>,
     /// See [`TileCoverage::reading`].
@@ -29,8 +29,8 @@ pub struct PlaneTextures {
 }
 
 pub struct Pane {
-    /// The position in [`PlaneTextures::surveys`], and that of the plane in its diagram.
-    pub survey: usize,
+    /// The position in [`PlaneTextures::coverages`], and that of the plane in its diagram.
+    pub coverage: usize,
     pub index: usize,
     pub plane: Plane,
     pub title: String,
@@ -50,14 +50,14 @@ impl PlaneTextures {
         own: Arc<Planned>,
         baseline: Option<Arc<Planned>>,
     ) -> Result<Self, String> {
-        let surveyed = |planned: Arc<Planned>| {
+        let with_coverage = |planned: Arc<Planned>| {
             let diagram = planned
                 .plan()
                 .and_then(|plan| plan.diagram.clone())
                 .ok_or("This plan has no planes to draw.")?;
-            TileCoverage::of(diagram).map(|survey| (planned, survey))
+            TileCoverage::of(diagram).map(|coverage| (planned, coverage))
         };
-        let own = surveyed(own)?;
+        let own = with_coverage(own)?;
         let (planes, mut shown) = (
             own.1.diagram.planes.clone(),
             Vec::from_iter((0..own.1.diagram.planes.len()).map(|index| (0, index))),
@@ -70,21 +70,22 @@ impl PlaneTextures {
                 .and_then(|plan| plan.diagram.as_ref())
                 .is_some_and(|it| it.planes.iter().any(is_its_own))
         });
-        let surveys =
-            Vec::from_iter([own].into_iter().chain(baseline.and_then(|planned| surveyed(planned).ok())));
-        for (_, survey) in surveys.iter().skip(1) {
+        let coverages =
+            Vec::from_iter([own].into_iter().chain(baseline.and_then(|planned| with_coverage(planned).ok())));
+        for (_, coverage) in coverages.iter().skip(1) {
             shown.splice(
                 1..1,
-                (0..survey.diagram.planes.len())
-                    .filter(|&index| is_its_own(&survey.diagram.planes[index]))
+                (0..coverage.diagram.planes.len())
+                    .filter(|&index| is_its_own(&coverage.diagram.planes[index]))
                     .map(|index| (1, index)),
             );
         }
-        let mut numbers =
-            Vec::from_iter(surveys.iter().map(|(planned, it)| tiles::numbers(&planned.problem, &it.diagram)));
+        let mut numbers = Vec::from_iter(
+            coverages.iter().map(|(planned, it)| tiles::numbers(&planned.problem, &it.diagram)),
+        );
         let pane = |(number, index): (usize, usize)| {
-            let (planned, survey) = &surveys[number];
-            let plane = survey.diagram.planes[index].clone();
+            let (planned, coverage) = &coverages[number];
+            let plane = coverage.diagram.planes[index].clone();
             let title = if number == 0 {
                 plane.name.clone()
             } else {
@@ -94,9 +95,10 @@ impl PlaneTextures {
             let (values, most_side) =
                 (numbers[number][index].take(), context.input(|it| it.max_texture_side));
             let shown = values.as_deref().filter(|_| !look.shades_reads);
-            let image = Arc::new(picture((survey, index), shown, &positions, look, most_side.min(MOST_SIDE)));
+            let image =
+                Arc::new(picture((coverage, index), shown, &positions, look, most_side.min(MOST_SIDE)));
             Pane {
-                survey: number,
+                coverage: number,
                 index,
                 texture: context.load_texture(&title, image.clone(), TextureOptions::NEAREST),
                 image,
@@ -108,26 +110,26 @@ impl PlaneTextures {
         };
         let (panes, reading) = (
             shown.into_iter().map(pane).collect(),
-            surveys[0].1.reading().map(|(plane, times)| (plane.name.clone(), times)),
+            coverages[0].1.reading().map(|(plane, times)| (plane.name.clone(), times)),
         );
-        Ok(Self { surveys, panes, reading })
+        Ok(Self { coverages, panes, reading })
     }
 
-    pub fn survey(&self) -> &TileCoverage {
-        &self.surveys[0].1
+    pub fn coverage(&self) -> &TileCoverage {
+        &self.coverages[0].1
     }
 
-    /// For each plane of each survey, what a pixel of a pane depends on or feeds. The surveys share the input
+    /// For each plane of each coverage, what a pixel of a pane depends on or feeds. The coverages share the input
     /// and the result.
     pub fn linked(&self, pane: usize, pixel: Pair) -> Vec<Vec<Footprint>> {
-        let Pane { survey: own, index, .. } = self.panes[pane];
-        let of_survey = |(number, (_, survey)): (usize, &(_, TileCoverage))| match survey.diagram.planes.len()
-        {
-            count if pane + 1 == self.panes.len() => survey.linked(count - 1, pixel),
-            _ if pane == 0 || number == own => survey.linked(index, pixel),
-            count => vec![Footprint::default(); count],
-        };
-        let mut linked = Vec::from_iter(self.surveys.iter().enumerate().map(of_survey));
+        let Pane { coverage: own, index, .. } = self.panes[pane];
+        let of_coverage =
+            |(number, (_, coverage)): (usize, &(_, TileCoverage))| match coverage.diagram.planes.len() {
+                count if pane + 1 == self.panes.len() => coverage.linked(count - 1, pixel),
+                _ if pane == 0 || number == own => coverage.linked(index, pixel),
+                count => vec![Footprint::default(); count],
+            };
+        let mut linked = Vec::from_iter(self.coverages.iter().enumerate().map(of_coverage));
         if own != 0 {
             let last = linked[0].len() - 1;
             (linked[0][0], linked[0][last]) =
@@ -148,7 +150,7 @@ fn contrast(values: &[f64]) -> [f64; 2] {
 /// Values are grey, and phases have colours. Without values, the result's tiles have alternating shades, and
 /// elsewhere the shade grows with the number of tiles that read a pixel. Padding and inserted zeros are empty.
 fn picture(
-    (survey, index): (&TileCoverage, usize),
+    (coverage, index): (&TileCoverage, usize),
     values: Option<&[f64]>,
     positions: &[Vec<usize>; 2],
     look: Look,
@@ -156,9 +158,9 @@ fn picture(
 ) -> ColorImage {
     let (palette, values) =
         (theme::palette_of(look.is_dark), values.map(|values| (values, contrast(values))));
-    let (plane, readers) = (&survey.diagram.planes[index], &survey.readers[index]);
+    let (plane, readers) = (&coverage.diagram.planes[index], &coverage.readers[index]);
     let (is_result, most) =
-        (index + 1 == survey.diagram.planes.len(), f32::from(readers.iter().copied().max().unwrap_or(0)));
+        (index + 1 == coverage.diagram.planes.len(), f32::from(readers.iter().copied().max().unwrap_or(0)));
     let is_filled = |axis: usize, position: usize| match &plane.sources[..] {
         [link] if !is_result => link.hops[0][axis].of(position).next().is_some(),
         _ => true,
@@ -172,7 +174,7 @@ fn picture(
         )
     });
     let colour = |(y, has_row): (usize, bool), (x, has_column): (usize, bool)| -> Color32 {
-        let shade = match survey.tile_of_result(Pair { y, x }).filter(|_| is_result) {
+        let shade = match coverage.tile_of_result(Pair { y, x }).filter(|_| is_result) {
             _ if !(has_row && has_column) => return palette.canvas,
             Some(tile) => [0.0, 0.14, 0.07, 0.21, 0.035][tile % 5],
             None => 0.4 * (f32::from(readers[y * plane.size.x + x]) - 1.0).max(0.0) / (most - 1.0).max(2.0),
