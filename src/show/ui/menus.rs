@@ -244,7 +244,12 @@ fn run_controls(ui: &mut Ui, state: &State, pool: &Pool, commands: &mut Vec<Comm
             cannot_tune,
             Command::Tune,
         ),
-        (widgets::primary_button(ui, "Run"), "Measure this problem again", cannot_run, Command::Run),
+        (
+            widgets::primary_unless(ui, "Run", cannot_run),
+            "Measure this problem again",
+            cannot_run,
+            Command::Run,
+        ),
     ] {
         commands.extend(widgets::action(ui, button, help, why_not).then_some(command));
     }

@@ -36,7 +36,9 @@ pub enum Wheel {
 
 /// Returns what was clicked. Each `id` has its own zoom, and follows the data until the user moves it.
 pub fn show(ui: &mut Ui, name: &str, id: Id, plot: &Plot, size: Vec2, wheel: Wheel) -> Option<Click> {
-    let whole = ui.allocate_space(size.max(LEAST_SIZE)).1;
+    let mut whole = ui.allocate_space(size.max(LEAST_SIZE)).1;
+    // The top tick's label reaches half a line above the frame.
+    whole.min.y += 4.0;
     let ui = &mut ui.new_child(UiBuilder::new().id_salt(name).max_rect(whole));
     let before = PlotMemory::load(ui.ctx(), id);
     let is_moved = before.as_ref().is_some_and(|memory| !memory.auto_bounds.all());

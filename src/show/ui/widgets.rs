@@ -8,7 +8,7 @@ use egui::{
 };
 
 use super::theme;
-use crate::compute::problem::{Family, Mode, Wavelet};
+use crate::compute::problem::{Family, Mode, Problem, Wavelet};
 use crate::show::chart::drawing::{Font, Marker};
 
 const LABEL_WIDTH: f32 = 72.0;
@@ -67,6 +67,11 @@ fn scrolling(ui: &mut Ui, panel: Panel, id: &str, contents: impl FnOnce(&mut Ui)
 
 pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+/// Such as `bf16 nhwc train`.
+pub fn type_layout_pass(problem: &Problem) -> String {
+    format!("{} {} {}", problem.dtype.name(), problem.layout.name(), problem.pass.name())
 }
 
 pub fn marker(ui: &mut Ui, algorithm: &str) {
@@ -159,6 +164,11 @@ pub fn small_button(text: impl Into<String>) -> Button<'static> {
 pub fn primary_button(ui: &Ui, text: &str) -> Button<'static> {
     let palette = theme::palette(ui);
     Button::new(RichText::new(text).color(palette.on_accent)).fill(palette.accent)
+}
+
+/// For an [`action`]. While that is disabled the button is plain, since faded text on the accent cannot be read.
+pub fn primary_unless(ui: &Ui, text: &str, why_not: Option<&str>) -> Button<'static> {
+    if why_not.is_some() { Button::new(text.to_owned()) } else { primary_button(ui, text) }
 }
 
 /// A name on the left and a figure on the right.

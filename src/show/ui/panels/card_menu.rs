@@ -13,7 +13,8 @@ pub fn show(ui: &mut Ui, state: &State, width: f32, commands: &mut Vec<Command>)
     let settings = &state.view_state.roofline;
     let mut name = settings.overlay.clone();
     widgets::make_room(ui, width);
-    let list = ComboBox::from_id_salt("overlay").selected_text(name.clone().unwrap_or("Another card".into()));
+    let other = name.clone().filter(|name| state.device().is_none_or(|shown| shown.name != *name));
+    let list = ComboBox::from_id_salt("overlay").selected_text(other.unwrap_or("Another card".into()));
     let list = ui.allocate_ui(egui::vec2(width, 22.0), |ui| {
         list.width(width).height(480.0).truncate().show_ui(ui, |ui| choices(ui, state, &mut name)).response
     });

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use egui::{Align, Key, KeyboardShortcut, Layout, Modifiers, ScrollArea, TextEdit, Ui};
+use egui::{Align, Button, Key, KeyboardShortcut, Layout, Modifiers, ScrollArea, TextEdit, Ui};
 
 use crate::compute::algorithms::teaching::PRESETS;
 use crate::compute::problem::{Conv, Dwt, Operator, Pass, Problem, Suite, WtConv, is_pasted};
@@ -95,30 +95,31 @@ pub fn teaching_presets(ui: &mut Ui, state: &State, commands: &mut Vec<Command>)
 }
 
 fn presets(ui: &mut Ui, state: &State, problem: &mut Problem, commands: &mut Vec<Command>) {
-    let list = egui::ComboBox::from_id_salt("presets")
-        .selected_text("Presets")
-        .width(84.0)
-        .height(600.0)
-        .show_ui(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 2.0;
+    ui.menu_button("Presets", |ui| {
+        long_menu(ui, |ui| {
             widgets::hint(ui, "Worked by hand");
             teaching_presets(ui, state, commands);
+            ui.separator();
             widgets::hint(ui, "Layers of suites");
             for suite in SUITES.iter() {
-                ui.menu_button(&suite.name, |ui| {
-                    ScrollArea::vertical().max_height(600.0).show(ui, |ui| layers(ui, suite, problem))
-                });
+                ui.menu_button(&suite.name, |ui| long_menu(ui, |ui| layers(ui, suite, problem)));
             }
-        });
-    list.response.accessible_name("Presets");
+        })
+    });
+}
+
+/// It scrolls only where the window is too low for it.
+fn long_menu(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
+    let height = ui.ctx().content_rect().height() - 130.0;
+    ui.spacing_mut().item_spacing.y = 2.0;
+    ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, contents);
 }
 
 /// A layer sets the operator and its input's shape. The type, layout and pass stay as they are.
 fn layers(ui: &mut Ui, suite: &Suite, problem: &mut Problem) {
-    ui.spacing_mut().item_spacing.y = 2.0;
     for layer in &suite.layers {
         let preset = Problem { operator: layer.problem.operator, input: layer.problem.input, ..*problem };
-        let button = egui::Button::selectable(preset == *problem, &layer.name);
+        let button = Button::selectable(preset == *problem, &layer.name);
         if ui.add(button.shortcut_text(preset.input.to_string())).clicked() {
             *problem = preset;
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use egui::containers::menu::MenuButton;
 use egui::{Align, Button, Layout, Panel, RichText, Ui};
 
+use crate::compute::problem::Problem;
 use crate::measure::harness::CacheState;
 use crate::measure::profile::{Run, Status};
 use crate::show::chart::drawing::{Click, Marker, Palette};
@@ -133,17 +134,21 @@ fn table<'a>(rows: &'a [Arc<Run>], state: &'a State, palette: &'static Palette) 
             Status::Wrong(_) | Status::Failed(_) => Some((run.status.name(), palette.error)),
         };
         let warm = if run.cache == CacheState::Warm { ", warm" } else { "" };
-        Cell { remark, ..format!("{}{warm}", run.problem).into() }
+        let layer = Problem::with_defaults(run.problem.operator, run.problem.input);
+        Cell { remark, ..format!("{layer}{warm}").into() }
     };
+    // These have their own column, since they end a problem's text and would be cut off first.
+    let conditions = |run: &Arc<Run>| widgets::type_layout_pass(&run.problem).into();
     // Writing out thousands of problems, only to sort them, would take longer than a frame.
     let by_size = |run: &Arc<Run>| Some((run.problem.operator.name().to_owned(), run.problem.flops()));
     let by_name =
         |run: &Arc<Run>| Some((run.selection.algorithm.clone(), run.asked().options.0.len() as u64));
     let modelled_bytes = |run: &Arc<Run>| Some(run.figures.as_ref()?.if_known()?.traffic_bytes() as f64);
     let columns = [
-        Column::text("Layer", 80.0, move |run: &Arc<Run>| state.names.first(&run.problem).to_owned().into()),
-        Column::text("Algorithm", 112.0, algorithm).sorted_by(by_name),
-        Column::text("Problem", 250.0, problem).sorted_by(by_size),
+        Column::text("Layer", 108.0, move |run: &Arc<Run>| state.names.first(&run.problem).to_owned().into()),
+        Column::text("Algorithm", 120.0, algorithm).sorted_by(by_name),
+        Column::text("Problem", 230.0, problem).sorted_by(by_size),
+        Column::text("Type, layout, pass", 120.0, conditions),
         Column::figure("Time", |run: &Arc<Run>| run.verified().and(run.time_us()), units::time),
         Column::figure(
             "Throughput",

@@ -54,7 +54,7 @@ impl Search {
         let area = Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, 0.08 * screen.y));
         let frame = egui::Frame::popup(&context.global_style()).inner_margin(theme::PADDING);
         let modal = Modal::new(id).area(area).frame(frame).show(context, |ui| {
-            let size = vec2(860.0, 400.0).min(screen * vec2(0.9, 0.75));
+            let size = vec2(1040.0, 400.0).min(screen * vec2(0.9, 0.75));
             ui.set_min_size(size);
             ui.set_max_size(size);
             self.contents(ui)
@@ -106,7 +106,7 @@ impl Search {
         let columns = vec![
             Column::text("Layer", 150.0, |item: &&Item| item.layer.clone().into()),
             Column::text("Algorithm", 140.0, kind),
-            Column::text("Problem", 320.0, |item: &&Item| item.problem.to_string().into()),
+            Column::text("Problem", 440.0, |item: &&Item| item.problem.to_string().into()),
             Column::text("Device or suite", 110.0, |item: &&Item| item.place.clone().into()).dispensable(1),
             Column::figure("Time", time_us, units::time),
         ];

@@ -74,7 +74,7 @@ impl PapersView {
             }
         });
         widgets::section(ui, "On this device");
-        let button = widgets::primary_button(ui, "Measure this paper's claims");
+        let button = widgets::primary_unless(ui, "Measure this paper's claims", state.why_not_runnable());
         if widgets::action(ui, button, "", state.why_not_runnable()) {
             commands.push(Command::RunClaims(PAPERS[self.shown]));
         }

@@ -31,8 +31,10 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         ui.spacing_mut().item_spacing.y = 3.0;
         commands.extend(conditions(ui, suite).map(|changed| Command::ReplaceSuite(suite.clone(), changed)));
     });
-    let (button, help) =
-        (widgets::primary_button(ui, "Run the suites"), "Measure each layer with the ticked algorithms");
+    let (button, help) = (
+        widgets::primary_unless(ui, "Run the suites", state.why_not_runnable()),
+        "Measure each layer with the ticked algorithms",
+    );
     commands
         .extend(widgets::action(ui, button, help, state.why_not_runnable()).then_some(Command::RunSuites));
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::LazyLock;
 
-use egui::{Grid, RichText, ScrollArea, Ui};
+use egui::{RichText, ScrollArea, Ui};
 
 use crate::compute::problem::{Problem, Suite};
 use crate::measure::harness::CacheState;
@@ -34,13 +34,14 @@ impl RecordedSuite {
         let of_first_layer = runs.runs.all().iter().map(|run| run.problem);
         let of_first_layer =
             of_first_layer.filter(|it| (it.operator, it.input) == (first.operator, first.input));
-        let variant = |Problem { dtype, layout, pass, .. }| {
+        let variant = |recorded @ Problem { dtype, layout, pass, .. }| {
             let suite = suite.with(|problem| *problem = Problem { dtype, layout, pass, ..*problem }).ok()?;
             let is_covered =
                 suite.layers.iter().all(|layer| runs.of_problem(&layer.problem).any(|run| run.can_win()));
-            is_covered.then(|| (format!("{} {} {}", dtype.name(), layout.name(), pass.name()), suite))
+            is_covered.then(|| (widgets::type_layout_pass(&recorded), suite))
         };
-        let variants = Vec::from_iter(distinct(of_first_layer).into_iter().filter_map(variant));
+        let mut variants = Vec::from_iter(distinct(of_first_layer).into_iter().filter_map(variant));
+        variants.sort_by(|a, b| a.0.cmp(&b.0));
         (!variants.is_empty()).then(|| Self { name: suite.name.clone(), variants })
     }
 
@@ -68,7 +69,7 @@ fn offered_device(state: &State) -> usize {
 }
 
 fn heading(device: usize) -> String {
-    format!("Recorded on {}", RECORDING.devices()[device].name)
+    format!("Recorded on {}", RECORDING.devices()[device].name.trim_start_matches("NVIDIA "))
 }
 
 fn show_recording(device: usize) -> [Command; 3] {
@@ -87,20 +88,19 @@ pub fn all(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         ui.heading("No model yet");
         ui.weak("Drop an ONNX model on the window, add a built-in suite on the left, or open one of these.");
         widgets::section(ui, &heading(device));
-        let width = ui.available_width() - 120.0;
-        Grid::new("recorded suites").num_columns(2).min_col_width(100.0).max_col_width(width).show(
-            ui,
-            |ui| {
-                for recorded in &RECORDED[device] {
+        for recorded in &RECORDED[device] {
+            let row = ui.horizontal_top(|ui| {
+                ui.horizontal(|ui| {
+                    ui.set_min_width(100.0);
                     ui.label(&recorded.name);
-                    if let Some(suite) = ui.horizontal_wrapped(|ui| recorded.buttons(ui, None)).inner {
-                        commands.extend(show_recording(device));
-                        commands.push(Command::AddSuite(suite));
-                    }
-                    ui.end_row();
-                }
-            },
-        );
+                });
+                ui.horizontal_wrapped(|ui| recorded.buttons(ui, None)).inner
+            });
+            if let Some(suite) = row.inner {
+                commands.extend(show_recording(device));
+                commands.push(Command::AddSuite(suite));
+            }
+        }
     });
 }
 

@@ -161,9 +161,11 @@ impl Panes {
             );
             // A label would hide the values, or most of a small band.
             if !painting::has_numbers(viewport, sheet.placement) && room.height() > 32.0 {
-                let [long, short] =
-                    [band.in_words(), band.short_name()].map(|it| format!("{name}  {it}{muted}"));
-                let texts = [long, short, format!("{name}{muted}"), name.clone()];
+                let mut texts = vec![format!("{name}{muted}"), name.clone()];
+                if room.width() > 72.0 {
+                    let meanings = [band.in_words(), band.short_name()];
+                    texts.splice(..0, meanings.map(|meaning| format!("{name}  {meaning}{muted}")));
+                }
                 texts.into_iter().any(|text| painting::label(&painter, corner, Align2::LEFT_TOP, text, room));
             }
         }
