@@ -210,3 +210,13 @@ fn a_new_kernel_on_a_cpu_is_python_unless_its_name_says_otherwise() {
     enter_path(&mut window, &folder.path().join("mine"));
     assert!(folder.path().join("mine.py").is_file());
 }
+
+#[test]
+fn beside_recorded_runs_only_the_selected_algorithm_is_modelled() {
+    let mut window = open_small();
+    finding_tests::on_recorded(&mut window, finding_tests::OPENING_PROBLEM, "wt-fused");
+    click_all(&mut window, &["analysis", "scales"]);
+    window.get_by_label_contains(", modelled");
+    click_all(&mut window, &["Select wt-onepass"]);
+    assert!(window.query_by_label_contains(", modelled").is_none());
+}

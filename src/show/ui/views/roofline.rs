@@ -35,7 +35,12 @@ impl View for RooflineView {
     }
 
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-        let active = Vec::from_iter(state.active().map(|(index, _)| index));
+        let mut active = Vec::from_iter(state.active().map(|(index, _)| index));
+        // A recording may have only the best few algorithms. The others' hollow points would bury them.
+        let has_run = |index: usize| state.run_of(&state.choices[index]).is_some();
+        if state.source.is_built_in() && active.iter().any(|&index| has_run(index)) {
+            active.retain(|&index| has_run(index) || index == state.focus);
+        }
         let current = active.iter().map(|&index| state.entry(index)).collect();
         let roofline = state
             .filtered_runs()
