@@ -90,7 +90,7 @@ pub fn show(
         ui.menu_button("File", |ui| file_menu(ui, state, &controller.files.config, has_chart, commands));
         ui.menu_button("Edit", |ui| edit_menu(ui, state, commands));
         ui.menu_button("View", |ui| view_menu(ui, &views, commands));
-        ui.menu_button("Help", |ui| help_menu(ui, &views));
+        ui.menu_button("Help", |ui| ui.vertical(|ui| help_menu(ui, &views)));
         let help = format!("Find a run, a layer or a preset ({})", ui.ctx().format_shortcut(&SEARCH));
         if ui.button("Search").on_hover_text(help).clicked() {
             *parts.search = Some(Search::open(ui.ctx(), state));
@@ -156,7 +156,7 @@ fn file_menu(
     commands: &mut Vec<Command>,
 ) {
     commands.extend(item(ui, OPEN));
-    commands.extend(ui.button("New kernel…").clicked().then_some(Command::choose(FileAction::NewKernel)));
+    commands.extend(ui.button("New kernel…").clicked().then(|| Command::new_kernel(state)));
     ui.menu_button("Open recent", |ui| {
         let recent = config.recent();
         if recent.is_empty() {
@@ -229,8 +229,7 @@ fn help_menu(ui: &mut Ui, views: &[About]) {
 
 /// These are laid out from right to left.
 fn run_controls(ui: &mut Ui, state: &State, pool: &Pool, commands: &mut Vec<Command>) {
-    let (cannot_run, is_gpu) =
-        (state.why_not_runnable(), state.device().is_some_and(|device| device.gpu().is_some()));
+    let (cannot_run, is_gpu) = (state.why_not_runnable(), state.shows_gpu());
     let cannot_tune = cannot_run.or((!is_gpu).then_some("Only GPU kernels have tuning options"));
     for (button, help, why_not, command) in [
         (
@@ -245,7 +244,12 @@ fn run_controls(ui: &mut Ui, state: &State, pool: &Pool, commands: &mut Vec<Comm
             cannot_tune,
             Command::Tune,
         ),
-        (widgets::primary_button(ui, "Run"), "Measure this problem again", cannot_run, Command::Run),
+        (
+            widgets::primary_unless(ui, "Run", cannot_run),
+            "Measure this problem again",
+            cannot_run,
+            Command::Run,
+        ),
     ] {
         commands.extend(widgets::action(ui, button, help, why_not).then_some(command));
     }

@@ -8,7 +8,7 @@ use egui::{
 };
 
 use super::theme;
-use crate::compute::problem::{Family, Mode, Wavelet};
+use crate::compute::problem::{Family, Mode, Problem, Wavelet};
 use crate::show::chart::drawing::{Font, Marker};
 
 const LABEL_WIDTH: f32 = 72.0;
@@ -57,11 +57,21 @@ pub fn is_escaped(context: &Context) -> bool {
 
 fn scrolling(ui: &mut Ui, panel: Panel, id: &str, contents: impl FnOnce(&mut Ui)) {
     let panel = panel.frame(theme::panel(ui));
-    panel.show(ui, |ui| ScrollArea::vertical().id_salt(id).auto_shrink(false).show(ui, contents));
+    panel.show(ui, |ui| {
+        // In a child, or rounding would widen the panel by a pixel each time that its scroll bar slides in.
+        let mut child = ui.new_child(egui::UiBuilder::new());
+        ScrollArea::vertical().id_salt(id).auto_shrink(false).show(&mut child, contents);
+        ui.take_available_space();
+    });
 }
 
 pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+/// Such as `bf16 nhwc train`.
+pub fn type_layout_pass(problem: &Problem) -> String {
+    format!("{} {} {}", problem.dtype.name(), problem.layout.name(), problem.pass.name())
 }
 
 pub fn marker(ui: &mut Ui, algorithm: &str) {
@@ -147,9 +157,18 @@ pub fn hint(ui: &mut Ui, text: impl Into<String>) -> Response {
     ui.add(Label::new(RichText::new(text).small().weak()).wrap())
 }
 
+pub fn small_button(text: impl Into<String>) -> Button<'static> {
+    Button::new(RichText::new(text).small())
+}
+
 pub fn primary_button(ui: &Ui, text: &str) -> Button<'static> {
     let palette = theme::palette(ui);
     Button::new(RichText::new(text).color(palette.on_accent)).fill(palette.accent)
+}
+
+/// For an [`action`]. While that is disabled the button is plain, since faded text on the accent cannot be read.
+pub fn primary_unless(ui: &Ui, text: &str, why_not: Option<&str>) -> Button<'static> {
+    if why_not.is_some() { Button::new(text.to_owned()) } else { primary_button(ui, text) }
 }
 
 /// A name on the left and a figure on the right.

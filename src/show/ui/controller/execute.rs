@@ -13,13 +13,17 @@ use crate::measure::profile::Settings;
 use crate::measure::session::view_state::KeptRun;
 use crate::measure::worker::Launcher;
 use crate::show::ui::command::{Command, FileAction};
-use crate::show::ui::state::{State, Subject};
+use crate::show::ui::state::{Message, State, Subject};
 
 impl Controller {
     pub fn execute(&mut self, context: &Context, state: &mut State, command: Command) {
         self.are_jobs_stale = true;
         if command.is_a_change() {
             (state.is_untouched, state.queue.is_paused) = (false, false);
+        }
+        // A note is about the last thing that was done. Opening a file has just left its own.
+        if command.is_undoable() && !matches!(command, Command::OpenFile(_)) {
+            state.message.take_if(|message| matches!(message, Message::Note(_)));
         }
         let before = command.is_undoable().then(|| state.before_change()).flatten();
         match command {
@@ -98,7 +102,7 @@ impl Controller {
             Command::Try(Remedy { problem, selection }) => {
                 state.set_problem(problem);
                 state.select(selection);
-                let has_run = state.focused().is_some_and(|choice| state.run_of(choice).is_some());
+                let has_run = state.selected_run().is_some();
                 if !has_run && state.why_not_runnable().is_none() {
                     state.queue_selected(state.settings);
                 }
@@ -116,7 +120,7 @@ impl Controller {
             }
             Command::RunClaims(paper) => state.queue_claims(paper),
             Command::ClearOtherRuns => clear_other_runs(state),
-            Command::ViewSource(source) => state.source = source,
+            Command::ViewSource(source) => state.view_source(source),
             Command::UseDevice(device) => {
                 state.device_choice = device;
                 self.restart(context, state, false);

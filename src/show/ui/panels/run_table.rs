@@ -6,6 +6,7 @@ use std::sync::Arc;
 use egui::containers::menu::MenuButton;
 use egui::{Align, Button, Layout, Panel, RichText, Ui};
 
+use crate::compute::problem::Problem;
 use crate::measure::harness::CacheState;
 use crate::measure::profile::{Run, Status};
 use crate::show::chart::drawing::{Click, Marker, Palette};
@@ -33,7 +34,7 @@ pub struct RunTable {
 impl RunTable {
     pub fn show(&mut self, ui: &mut Ui, state: &State, view: &dyn View, commands: &mut Vec<Command>) {
         if self.rows_key.replace(state.runs_key()) != self.rows_key {
-            self.rows = state.shown_runs().cloned().collect();
+            self.rows = rows(state);
             self.has_names = self.rows.iter().any(|run| !state.names.first(&run.problem).is_empty());
         }
         let (id, needs_room) =
@@ -73,7 +74,7 @@ impl RunTable {
                 self.is_collapsed.insert(id, !is_collapsed);
             }
             let has_others =
-                state.source != Source::Recording && self.rows.iter().any(|run| run.problem != state.problem);
+                !state.source.is_built_in() && self.rows.iter().any(|run| run.problem != state.problem);
             if has_others && !is_collapsed {
                 MenuButton::from_button(quiet("Clear other problems…").small()).ui(ui, |ui| {
                     ui.set_width(240.0);
@@ -94,7 +95,7 @@ impl RunTable {
             };
             return drop(ui.weak(advice));
         }
-        let focused = state.focused().and_then(|choice| state.run_of(choice));
+        let focused = state.selected_run();
         let selected = focused.and_then(|focused| self.rows.iter().position(|run| Arc::ptr_eq(focused, run)));
         let options = Options::new("Table of all runs", self.rows_key.clone(), selected);
         let options = Options { is_newest_first: state.source == Source::Machine, ..options };
@@ -104,6 +105,21 @@ impl RunTable {
             commands.push(Command::Revisit(self.rows[row].clone()));
         }
     }
+}
+
+/// The built-in recording is joined from many files, so its runs are grouped by problem. It is for browsing,
+/// and leaves out the algorithms that did not apply.
+fn rows(state: &State) -> Vec<Arc<Run>> {
+    let mut rows = Vec::from_iter(state.shown_runs().cloned());
+    if state.source.is_built_in() {
+        rows.retain(|run| !matches!(run.status, Status::Unsupported(_)));
+        let mut order = HashMap::new();
+        rows.sort_by_cached_key(|run| {
+            let next = order.len();
+            *order.entry(run.problem).or_insert(next)
+        });
+    }
+    rows
 }
 
 fn table<'a>(rows: &'a [Arc<Run>], state: &'a State, palette: &'static Palette) -> Table<'a, Arc<Run>> {
@@ -118,17 +134,21 @@ fn table<'a>(rows: &'a [Arc<Run>], state: &'a State, palette: &'static Palette) 
             Status::Wrong(_) | Status::Failed(_) => Some((run.status.name(), palette.error)),
         };
         let warm = if run.cache == CacheState::Warm { ", warm" } else { "" };
-        Cell { remark, ..format!("{}{warm}", run.problem).into() }
+        let layer = Problem::with_defaults(run.problem.operator, run.problem.input);
+        Cell { remark, ..format!("{layer}{warm}").into() }
     };
+    // These have their own column, since they end a problem's text and would be cut off first.
+    let conditions = |run: &Arc<Run>| widgets::type_layout_pass(&run.problem).into();
     // Writing out thousands of problems, only to sort them, would take longer than a frame.
     let by_size = |run: &Arc<Run>| Some((run.problem.operator.name().to_owned(), run.problem.flops()));
     let by_name =
         |run: &Arc<Run>| Some((run.selection.algorithm.clone(), run.asked().options.0.len() as u64));
     let modelled_bytes = |run: &Arc<Run>| Some(run.figures.as_ref()?.if_known()?.traffic_bytes() as f64);
     let columns = [
-        Column::text("Layer", 80.0, move |run: &Arc<Run>| state.names.first(&run.problem).to_owned().into()),
-        Column::text("Algorithm", 112.0, algorithm).sorted_by(by_name),
-        Column::text("Problem", 250.0, problem).sorted_by(by_size),
+        Column::text("Layer", 108.0, move |run: &Arc<Run>| state.names.first(&run.problem).to_owned().into()),
+        Column::text("Algorithm", 120.0, algorithm).sorted_by(by_name),
+        Column::text("Problem", 230.0, problem).sorted_by(by_size),
+        Column::text("Type, layout, pass", 120.0, conditions),
         Column::figure("Time", |run: &Arc<Run>| run.verified().and(run.time_us()), units::time),
         Column::figure(
             "Throughput",

@@ -54,7 +54,7 @@ impl Search {
         let area = Modal::default_area(id).anchor(Align2::CENTER_TOP, vec2(0.0, 0.08 * screen.y));
         let frame = egui::Frame::popup(&context.global_style()).inner_margin(theme::PADDING);
         let modal = Modal::new(id).area(area).frame(frame).show(context, |ui| {
-            let size = vec2(860.0, 400.0).min(screen * vec2(0.9, 0.75));
+            let size = vec2(1040.0, 400.0).min(screen * vec2(0.9, 0.75));
             ui.set_min_size(size);
             ui.set_max_size(size);
             self.contents(ui)
@@ -91,6 +91,10 @@ impl Search {
             },
             Target::Layer(_) => Cell { remark: Some(("layer", palette.weak_text)), ..Cell::default() },
             Target::Preset => Cell { remark: Some(("preset", palette.weak_text)), ..Cell::default() },
+            Target::Example(preset) => Cell {
+                marker: Some(Marker::of(palette, &preset.selection().algorithm)),
+                ..preset.selection().to_string().into()
+            },
         };
         let time_us = |item: &&Item| {
             if let Target::Run(_, run) = &item.target { run.verified().and(run.time_us()) } else { None }
@@ -100,9 +104,9 @@ impl Search {
             _ => (format!("Found {} of {}", item.layer, item.place), String::new()),
         };
         let columns = vec![
-            Column::text("Layer", 80.0, |item: &&Item| item.layer.clone().into()),
-            Column::text("Algorithm", 170.0, kind),
-            Column::text("Problem", 330.0, |item: &&Item| item.problem.to_string().into()),
+            Column::text("Layer", 150.0, |item: &&Item| item.layer.clone().into()),
+            Column::text("Algorithm", 140.0, kind),
+            Column::text("Problem", 440.0, |item: &&Item| item.problem.to_string().into()),
             Column::text("Device or suite", 110.0, |item: &&Item| item.place.clone().into()).dispensable(1),
             Column::figure("Time", time_us, units::time),
         ];
@@ -135,6 +139,7 @@ fn go_to(item: &Item) -> Vec<Command> {
             Command::OpenBest(item.problem),
             Command::Reveal(Subject::Suites),
         ],
+        Target::Example(preset) => vec![Command::Teach(preset)],
         Target::Preset => vec![Command::SetProblem(item.problem), Command::Reveal(Subject::Problem)],
     }
 }

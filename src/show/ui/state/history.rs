@@ -25,13 +25,14 @@ pub struct History {
 }
 
 struct Step {
-    /// The state on the other side of the change.
+    /// The state before the change while this step is in the past, and after it while it is in the future.
     moment: Moment,
     subject: &'static str,
     /// The runs that the change discarded, each with the position that it had.
     discarded: Vec<(usize, Arc<Run>)>,
 }
 
+/// The part of the state that undo restores.
 pub struct Moment {
     problem: Problem,
     choices: Vec<Choice>,
@@ -95,8 +96,8 @@ impl State {
             (old.compare.suites != new.compare.suites, "the suites"),
             (old.compare.kept.len() != new.compare.kept.len(), "the kept runs"),
             (old.sweeps.all != new.sweeps.all, "the sweeps"),
-            (moment.problem != self.problem, "the problem"),
             (moment.source != self.source, "the device"),
+            (moment.problem != self.problem, "the problem"),
             (moment.choices != self.choices, "the algorithms"),
             (moment.conditions != (self.settings.cache, self.settings.workspace_limit), "the conditions"),
             (old.compare != new.compare, "the baseline"),

@@ -30,8 +30,11 @@ use crate::measure::session::{Runs, SessionFile, ViewState};
 use crate::measure::worker::Machine;
 use crate::show::chart::Entry;
 
-const CPU_START: &str = "wtconv 8x96x56x56 levels=5";
-const GPU_START: &str = "wtconv 64x96x56x56 levels=5";
+/// The problem that the window opens on, with a batch that the device measures in about a second.
+fn starting_problem(is_gpu: bool) -> Problem {
+    let batch = if is_gpu { 64 } else { 8 };
+    format!("wtconv {batch}x96x56x56 levels=5").parse().expect("the starting problem is valid")
+}
 
 /// What a view can be about. This is all that the state and the commands know of views.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +84,7 @@ pub struct State {
     pub names: Arc<LayerNames>,
     /// On a recording that lacks the problem, a run of the nearest one that it has.
     pub nearest: Option<Arc<Run>>,
-    /// What those two were worked out for.
+    /// The runs and the problem that `names` and `nearest` were worked out for.
     followed: Option<(RunsKey, Problem)>,
     pub other_session: Option<Arc<OtherSession>>,
     /// Results from a few samples, which are shown until their job has finished timing.
@@ -103,7 +106,7 @@ pub struct State {
 impl State {
     pub fn new(device_choice: DeviceChoice) -> Self {
         Self {
-            problem: CPU_START.parse().expect("the starting problem is valid"),
+            problem: starting_problem(false),
             trail: Default::default(),
             history: Default::default(),
             choices: Choice::all(&[], &[]),
@@ -137,7 +140,7 @@ impl State {
 
     pub fn set_machine(&mut self, machine: Machine) {
         if self.is_untouched && machine.device.gpu().is_some() {
-            self.problem = GPU_START.parse().expect("the starting problem is valid");
+            self.problem = starting_problem(true);
         }
         if self.source == Source::Saved(machine.device.clone()) {
             self.source = Source::Machine;
@@ -222,7 +225,7 @@ impl State {
         }
     }
 
-    /// Makes this the state in which another state's pinned run is the selected one.
+    /// Makes this a copy of `main` whose selected run is the pinned one, so that any view can draw run A.
     pub fn follow_pinned(&mut self, main: &Self, run: &Arc<Run>, are_runs_stale: bool) {
         if are_runs_stale {
             let rivals = main.rivals_of(run).into_iter().filter(|rival| rival.asked() != run.asked());
@@ -251,6 +254,10 @@ impl State {
 
     pub fn focused(&self) -> Option<&Choice> {
         self.choices.get(self.focus)
+    }
+
+    pub fn selected_run(&self) -> Option<&Arc<Run>> {
+        self.run_of(self.focused()?)
     }
 
     /// This choice's run on the problem: the picked one, or else the latest, or else a preliminary one.

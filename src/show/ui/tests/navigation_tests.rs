@@ -241,3 +241,52 @@ fn the_last_session_is_offered_at_the_next_start() {
     click_all(&mut window, &["Open the last session, mine.ron"]);
     assert_eq!(session(&window), saved);
 }
+
+#[test]
+fn examples_and_presets_are_found_from_anywhere() {
+    let mut window = open_small();
+    click_all(&mut window, &["Live"]);
+    search(&mut window, "winograd 4x4");
+    window.key_press(Key::Enter);
+    settle(&mut window);
+    let shown = |window: &Window| (window.state().state.problem.to_string(), session(window).view_state.view);
+    assert_eq!(shown(&window), ("conv 1x1x6x10 out=1 k=3".into(), "tiles".into()));
+    click_all(&mut window, &["Whole", "Examples", "Direct"]);
+    assert_eq!(shown(&window).0, "conv 1x1x5x5 out=1 k=3");
+
+    click_all(&mut window, &["Roofline", "Presets"]);
+    for part in ["vgg-e", "conv5"] {
+        window.get_by_label_contains(part).click();
+        settle(&mut window);
+    }
+    assert!(shown(&window).0.starts_with("conv 1x512x14x14"));
+}
+
+#[test]
+fn the_table_of_runs_reaches_a_far_row_of_a_longer_list() {
+    let mut window = open_small();
+    for levels in 3..6 {
+        set_problem(&mut window, &format!("wtconv 1x2x32x32 levels={levels}"));
+    }
+    search(&mut window, "cv5 f16 nhwc im2col");
+    window.key_press(Key::Enter);
+    settle(&mut window);
+    window.run_steps(20);
+    window.get_by_label(&format!("Run of im2col on {CV5}"));
+}
+
+#[test]
+fn the_tabs_stay_where_they_are_and_a_note_goes_with_the_next_change() {
+    let mut window = open_small();
+    click_all(&mut window, &["Live"]);
+    let place = point(&window, "Timeline");
+    set_problem(&mut window, CV5);
+    for view in ["Wavelets", "Papers", "Roofline"] {
+        click_all(&mut window, &[view]);
+        assert_eq!(point(&window, "Timeline"), place);
+    }
+    press(&mut window, Key::Z);
+    window.get_by_label("Undid the change to the problem.");
+    set_problem(&mut window, CV5);
+    assert!(window.query_by_label_contains("Undid").is_none());
+}

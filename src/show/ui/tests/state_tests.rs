@@ -4,6 +4,7 @@ use egui_kittest::kittest::Queryable;
 
 use super::*;
 use crate::measure::profile::{Run, Status};
+use crate::measure::session::RECORDING;
 
 #[test]
 fn bad_problems_say_why_and_lose_nothing() {
@@ -164,4 +165,58 @@ fn runs_are_shown_and_exported_against_the_highest_ceilings_that_are_known() {
     assert!(state.active().all(|(index, _)| state.entry(index).ceilings == Some(measured)));
     assert!(state.shown_snapshot().session().runs.iter().all(|run| run.ceilings == Some(measured)));
     assert_eq!(session(&window).runs, from_a_busy_day.runs);
+}
+
+#[test]
+fn each_recorded_card_can_be_chosen_and_comes_back_with_the_session() {
+    let (mut window, folder) = (open_small(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("card.ron");
+    for device in RECORDING.devices() {
+        click_all(&mut window, &["Device", &format!("{}, built in", device.name)]);
+        session(&window).save(&path).unwrap();
+        click_all(&mut window, &["Back to this machine"]);
+        window.state_mut().state.is_unsaved = false;
+        drop_file(&mut window, &path);
+        let state = &window.state().state;
+        assert!(state.device() == Some(device) && state.shown_runs().next().is_some());
+    }
+}
+
+#[test]
+fn the_starting_problem_follows_into_the_recording_and_back() {
+    let mut window = open(on_cpu(), ConfigFolder::default(), SMALL, 1.0);
+    click_all(&mut window, &["Live"]);
+    let start = window.state().state.problem;
+    click_all(&mut window, &["Show recorded H100 runs"]);
+    window.get_by_label("wt-onepass, measured");
+    click_all(&mut window, &["Back to this machine"]);
+    assert_eq!(window.state().state.problem, start);
+}
+
+#[test]
+fn a_cpu_is_offered_the_recorded_timelines() {
+    let mut window = open_small();
+    click_all(&mut window, &["Timeline"]);
+    let run =
+        RECORDING.all().iter().find(|run| run.verified().is_some_and(|it| it.timeline().is_some())).unwrap();
+    click_all(&mut window, &[&format!("{} on {}", run.asked(), run.problem)]);
+    window.get_by_label("Timeline plot");
+}
+
+#[test]
+fn a_new_kernel_on_a_cpu_is_python_unless_its_name_says_otherwise() {
+    let (mut window, folder) = (open_small(), tempfile::tempdir().unwrap());
+    click_all(&mut window, &["Live", "Show recorded H100 runs", "Start your own kernel"]);
+    enter_path(&mut window, &folder.path().join("mine"));
+    assert!(folder.path().join("mine.py").is_file());
+}
+
+#[test]
+fn beside_recorded_runs_only_the_selected_algorithm_is_modelled() {
+    let mut window = open_small();
+    finding_tests::on_recorded(&mut window, finding_tests::OPENING_PROBLEM, "wt-fused");
+    click_all(&mut window, &["analysis", "scales"]);
+    window.get_by_label_contains(", modelled");
+    click_all(&mut window, &["Select wt-onepass"]);
+    assert!(window.query_by_label_contains(", modelled").is_none());
 }

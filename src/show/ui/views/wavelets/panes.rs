@@ -151,7 +151,7 @@ impl Panes {
         if let (Pane::Band(index), true) = (sheet.pane, is_shared) {
             let study = workbench.studies()[0];
             let muted = if study.recipe.muted.contains(&sheet.title) { ", muted" } else { "" };
-            let (name, meaning) = (&sheet.title, study.bands.dwt.band(index).0.in_words());
+            let (name, band) = (&sheet.title, study.bands.dwt.band(index).0);
             let (corner, room) = (viewport.rect.min + vec2(3.0, 3.0), viewport.rect.shrink(2.0));
             painter.rect_stroke(
                 viewport.rect,
@@ -161,7 +161,11 @@ impl Panes {
             );
             // A label would hide the values, or most of a small band.
             if !painting::has_numbers(viewport, sheet.placement) && room.height() > 32.0 {
-                let texts = [format!("{name}  {meaning}{muted}"), format!("{name}{muted}"), name.clone()];
+                let mut texts = vec![format!("{name}{muted}"), name.clone()];
+                if room.width() > 72.0 {
+                    let meanings = [band.in_words(), band.short_name()];
+                    texts.splice(..0, meanings.map(|meaning| format!("{name}  {meaning}{muted}")));
+                }
                 texts.into_iter().any(|text| painting::label(&painter, corner, Align2::LEFT_TOP, text, room));
             }
         }
