@@ -105,8 +105,10 @@ def medians_ms(steps: dict[str, Step]) -> dict[str, float]:
     return {name: 1e3 * statistics.median(samples) for name, samples in times.items()}
 
 
-def on_gpu(model: Any, order: torch.memory_format) -> nn.Module:
-    return model.to("cuda", memory_format=order)
+def on_gpu(make: Callable[[], Any], order: torch.memory_format) -> nn.Module:
+    with torch.device("cuda"):
+        model: nn.Module = make().to(memory_format=order)
+    return model
 
 
 def wtconvnext() -> None:
@@ -116,13 +118,13 @@ def wtconvnext() -> None:
         "no layer": lambda: convnext(lambda *_: nn.Identity()),
     }
     # cuBLAS keeps the workspaces of its first calls, which would otherwise count against the first model.
-    training_step(on_gpu(convnext(), FORMATS["NHWC"]), FORMATS["NHWC"], True)
+    training_step(on_gpu(convnext, FORMATS["NHWC"]), FORMATS["NHWC"], True)
     for precision, is_autocast in PRECISIONS.items():
         steps, peak_mib = {}, {}
         for (name, make), (layout, order) in itertools.product(models.items(), FORMATS.items()):
             gc.collect()
             key, of_others = f"{name}, {precision}, {layout}", torch.cuda.memory_allocated()
-            steps[key] = training_step(on_gpu(make(), order), order, is_autocast)
+            steps[key] = training_step(on_gpu(make, order), order, is_autocast)
             torch.cuda.reset_peak_memory_stats()
             steps[key]()
             peak_mib[key] = (torch.cuda.max_memory_allocated() - of_others) / 2**20
@@ -165,7 +167,7 @@ def accelerated() -> None:
     }
     order = FORMATS["NHWC"]
     for name, make in models.items():
-        plain, model = on_gpu(make(), order), on_gpu(make(), order)
+        plain, model = on_gpu(make, order), on_gpu(make, order)
         start = time.perf_counter()
         with torch.autocast("cuda", torch.bfloat16):
             report = accelerate(model, images(order))

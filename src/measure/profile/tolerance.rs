@@ -88,7 +88,10 @@ mod tests {
             // A recording does not say which of several results was the worst.
             let [(_, result)] = results[..] else { continue };
             let margin = allowed_error(&plan, problem, result, usize::MAX) / error;
-            let most = if problem.dtype == DType::F32 { f64::MAX } else { 9.0 };
+            // A depthwise layer in TF32 may be computed in f32.
+            let is_f32 =
+                problem.dtype == DType::F32 || (problem.dtype == DType::Tf32 && problem.groups() > 1);
+            let most = if is_f32 { f64::MAX } else { 9.0 };
             assert!((2.0..most).contains(&margin), "{problem}, {}: {margin}", run.selection);
             count += 1;
         }

@@ -24,6 +24,7 @@ pub use view_state::ViewState;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::compute::algorithms::Selection;
@@ -32,7 +33,8 @@ use crate::measure::profile::Run;
 
 const VERSION: u32 = 1;
 
-const RECORDED_H100: [&str; 7] = [
+/// The H100 comes first, since it is the card that is shown by default.
+const RECORDED: [&str; 10] = [
     include_str!("../../../sessions/h100-wtconv.ron"),
     include_str!("../../../sessions/h100-vgg-e.ron"),
     include_str!("../../../sessions/h100-im2win.ron"),
@@ -40,6 +42,9 @@ const RECORDED_H100: [&str; 7] = [
     include_str!("../../../sessions/h100-dilated.ron"),
     include_str!("../../../sessions/h100-papers.ron"),
     include_str!("../../../sessions/h100-diagnosed.ron"),
+    include_str!("../../../sessions/h100-everyday.ron"),
+    include_str!("../../../sessions/h100-networks.ron"),
+    include_str!("../../../sessions/h200.ron"),
 ];
 
 /// The runs of [`Session::recorded`].
@@ -64,9 +69,10 @@ impl Session {
     }
 
     /// The built-in suites, the further runs that the papers' claims take, and some diagnosed runs, on an H100.
+    /// Then a few of those layers on an H200.
     pub fn recorded() -> Self {
         let runs = |text| text::parse(text).expect("the embedded sessions are valid").session.runs;
-        Self::new(None, Vec::new(), RECORDED_H100.into_iter().flat_map(runs).collect())
+        Self::new(None, Vec::new(), RECORDED.into_par_iter().flat_map_iter(runs).collect())
     }
 
     /// Whether a session of any version begins with these bytes.

@@ -58,16 +58,13 @@ fn what_is_saved_comes_back() {
 #[test]
 fn the_recording_is_of_verified_runs() {
     let runs = Session::recorded().runs;
-    assert!(
-        runs.len() >= 27
-            && runs.iter().all(|run| matches!(run.status, Status::Ok | Status::Unsupported(_))
-                && run.device.name.contains("H100"))
-    );
+    assert!(runs.iter().all(|run| matches!(run.status, Status::Ok | Status::Unsupported(_))));
+    assert_eq!(distinct(runs.iter().map(|run| &run.device.name)), ["NVIDIA H100 80GB HBM3", "NVIDIA H200"]);
 }
 
 #[test]
 fn every_field_of_the_released_files_is_known() {
-    for released in RECORDED_H100.into_iter().chain([VERSION_1, VERSION_1_WITH_VIEWS]) {
+    for released in RECORDED.into_iter().chain([VERSION_1, VERSION_1_WITH_VIEWS]) {
         assert_eq!(text::parse(released).unwrap().unknown_field, None);
     }
 }

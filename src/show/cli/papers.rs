@@ -78,7 +78,10 @@ pub fn papers(arguments: &Arguments) -> Result<(), Failure> {
         outcome = measure(arguments, papers, &mut runs, &mut measured);
     } else if arguments.from.is_empty() {
         output::note("these are recorded runs; --measure takes this machine's");
+        // Only the first card's recording covers the papers.
         runs = Session::recorded().runs;
+        let first = runs[0].device.clone();
+        runs.retain(|run| run.device == first);
     } else if runs.is_empty() {
         return Err(Failure::Failed("the given sessions have no runs".into()));
     }

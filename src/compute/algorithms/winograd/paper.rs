@@ -10,8 +10,7 @@ pub static PAPER: Paper = Paper {
     title: "Fast Algorithms for Convolutional Neural Networks",
     card: Some("Titan X"),
     conditions: "The layers are VGG-E's, in f32 and NHWC, and cuDNN takes its better layout. Unlike the paper's \
-        cuDNN 3, it is the fastest of the engines that its heuristics suggest. They leave out its own Winograd engine, \
-        which is faster at large batches and has rows of its own.",
+        cuDNN 3, it has a Winograd engine of its own, which is its fastest on most layers at large batches.",
     claims: LazyLock::new(|| {
         [multiplications(), speed(), workspace(), error()].into_iter().flatten().collect()
     }),
@@ -55,18 +54,9 @@ fn speed() -> Vec<Claim> {
     let fused =
         claim("F(2×2), fused or FX,", "winograd-f2:variant=fused winograd-f2:variant=fx", 1, stated(1))
             .remark("The better of the paper's two variants on each layer.");
-    let over_its_winograd = [1, 32].map(|batch| {
-        let (text, keys) =
-            (format!("F(2×2) over cuDNN at its best, batch {batch}"), format!("batch={batch}"));
-        let best = Side::new("vgg-e", &keys, "cudnn cudnn:engine=winograd").in_either_layout();
-        Claim::speed_up(text, Stated::Aside(""), vgg(&keys, "winograd-f2"), best)
-            .by(Summary::Total)
-            .remark("On each layer, the faster of cuDNN's pick and its Winograd engine.")
-    });
     small
         .into_iter()
         .chain([fused])
-        .chain(over_its_winograd)
         .chain([1, 64].map(|batch| claim("F(4×4)", "winograd-f4", batch, Stated::Aside(""))))
         .collect()
 }

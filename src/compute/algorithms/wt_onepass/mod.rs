@@ -5,9 +5,15 @@
 use super::banded::wtconv::Banded;
 use super::pyramid::{self, FilterSet, Filters, Pyramid};
 use super::{Algorithm, Cores, Unsupported, layout, staged};
-use crate::compute::plan::{PlanBuilder, Unit};
+use crate::compute::plan::{OptionSpec, PlanBuilder, Unit};
 use crate::compute::problem::{FilterNames, Operator};
 use crate::compute::tensor::Layout;
+
+const TRANSPOSE: OptionSpec = OptionSpec::new(
+    "transpose",
+    "On CUDA cores, whether NHWC tensors are transposed to NCHW first, which can pay for large planes",
+    "off on",
+);
 
 pub fn algorithm() -> Algorithm {
     Algorithm::new(
@@ -18,7 +24,7 @@ pub fn algorithm() -> Algorithm {
     )
     .with_baseline("wt-fused")
     .with_tuning(pyramid::TUNING)
-    .with_tuning(&[Cores::OPTION])
+    .with_tuning(&[Cores::OPTION, TRANSPOSE])
 }
 
 fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
@@ -49,7 +55,9 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
                 Cores::record(plan, Unit::Scalar);
             }
             // NHWC takes eight channels on chip, which a large filter's halos may leave no room for.
-            let tries_nhwc = is_gpu && layout::needs_transposing(pyramid.layout, pyramid.shape);
+            let tries_nhwc = is_gpu
+                && plan.options.get(&TRANSPOSE) == "off"
+                && layout::needs_transposing(pyramid.layout, pyramid.shape);
             let layouts = tries_nhwc.then_some(Layout::Nhwc).into_iter().chain([Layout::Nchw]);
             plan.first_that_fits(layouts, |plan, layout| {
                 let pyramid = Pyramid { layout, ..pyramid.clone() };

@@ -57,13 +57,10 @@ fn a_missing_wrong_or_less_accurate_run_leaves_no_figure() {
 fn traffic_is_modelled_throughout_if_one_run_has_no_counters() {
     let (mut runs, text) = (Session::recorded().runs, "The same, by the counters");
     let (measured, _, is_modelled) = assessment(runs.clone(), text);
-    runs.iter_mut()
-        .rfind(|run| run.selection.algorithm == "wt-fused")
-        .unwrap()
-        .measurement
-        .as_mut()
-        .unwrap()
-        .counters = None;
+    let stage = "wtconv 64x192x28x28 levels=4".parse().unwrap();
+    for run in runs.iter_mut().filter(|run| run.problem == stage && run.selection.algorithm == "wt-fused") {
+        run.measurement.as_mut().unwrap().counters = None;
+    }
     let (modelled, _, is_now_modelled) = assessment(runs, text);
     assert!(!is_modelled && is_now_modelled && measured != modelled);
     assert_eq!(modelled, assessment(Session::recorded().runs, "Traffic, reference over fused").0);

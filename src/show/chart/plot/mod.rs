@@ -145,7 +145,6 @@ impl Plot {
             let of_items: usize = self.items.iter().map(|(_, (geometry, _))| cost(geometry)).sum();
             of_items + 9 * usize::from(has_top_row && corner.y() == Align::Min)
         };
-        // The window writes the values under the pointer in the fourth corner.
         let places = [Align2::LEFT_TOP, Align2::RIGHT_BOTTOM, Align2::RIGHT_TOP]
             .map(|corner| (corner, corner.align_size_within_rect(size, frame.shrink(4.0))));
         places

@@ -281,7 +281,9 @@ fn label(plot: &mut Plot, dots: &[Dot<'_>]) {
             Role::Kept => "kept ",
             _ => "",
         };
-        let time = dot.entry.verified().and_then(Run::time_us).map_or("modelled".into(), units::time);
+        let failure = dot.entry.run.filter(|run| run.has_failed()).map(|run| run.status.name());
+        let time = dot.entry.verified().and_then(Run::time_us);
+        let time = time.map_or(failure.unwrap_or("modelled").into(), units::time);
         // Of the runs that were kept together, only the fastest says what they were of.
         let is_explained = dot.role != Role::Kept || !dots.iter().any(|other| is_quicker(dot, other));
         let marks = dot

@@ -30,7 +30,7 @@ fn why_no_winner(results: &Results<'_>, point: usize, palette: &Palette) -> Opti
 
 fn lead_in_a_word(winner: &Winner<'_>) -> String {
     match winner.rival {
-        None => "alone".into(),
+        None => "no rival".into(),
         Some((_, _, Outcome::Same)) => "tie".into(),
         Some((_, times, Outcome::Slower)) => format!("{}×", units::figure(times)),
         Some(_) => "unclear".into(),

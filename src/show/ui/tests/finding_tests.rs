@@ -30,10 +30,8 @@ fn a_finding_leads_to_its_remedy_and_the_gain_is_shown_beside_the_estimate() {
 #[test]
 fn a_recording_has_findings_without_a_gpu() {
     let mut window = open_small();
-    click_all(&mut window, &["Show recorded H100 runs"]);
-    set_problem(&mut window, CV5);
-    click_all(&mut window, &["Select im2win"]);
-    assert!(text(&window, "of the 132 SMs").contains("only 104"));
+    on_recorded(&mut window, "conv 8x2048x33x33 out=256 k=3 pad=12 dilation=12 dtype=f16", "split-knit");
+    assert!(text(&window, "of the 132 SMs").contains("only 81"));
 }
 
 pub const OPENING_PROBLEM: &str = "wtconv 64x96x56x56 levels=5";

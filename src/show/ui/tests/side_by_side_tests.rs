@@ -29,7 +29,7 @@ fn a_recorded_layer_is_searched_for_and_two_of_its_runs_are_read_in_two_views() 
     let [bytes_a, bytes_b] = [a, b].map(|run| units::bytes(run.counted().unwrap().dram()));
     let percent = 100.0 * (time_b / time_a - 1.0);
     window.get_by_label(&format!(
-        "Time, median: A {}, B {}, +{percent:.0}%",
+        "Time, median: A {}, B {}, +{percent:.1}%",
         units::time(time_a),
         units::time(time_b)
     ));
