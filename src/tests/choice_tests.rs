@@ -122,3 +122,14 @@ fn of_several_reasons_the_hardest_to_cure_is_given() {
         );
     }
 }
+
+#[test]
+fn a_dilated_layer_is_recommended_an_algorithm_that_loads_vectors() {
+    for (keys, first) in
+        [("dtype=f16", "im2win"), ("dtype=f16 layout=nhwc", "split-knit"), ("dtype=tf32", "split-knit")]
+    {
+        let problem = format!("conv 8x256x33x33 out=256 k=3 pad=6 dilation=6 {keys}").parse().unwrap();
+        let found = crate::compute::algorithms::recommended(&problem, &examples::h100());
+        assert_eq!(found[0].algorithm, first, "{keys}");
+    }
+}

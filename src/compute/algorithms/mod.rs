@@ -34,7 +34,7 @@ pub use selection::Selection;
 use crate::compute::device::Device;
 use crate::compute::plan::{OptionSpec, Options, Plan, PlanBuilder};
 use crate::compute::problem::{Operator, Pass, Problem};
-use crate::compute::tensor::Pair;
+use crate::compute::tensor::{Layout, Pair};
 use crate::units;
 
 pub static PAPERS: &[&paper::Paper] =
@@ -50,6 +50,12 @@ pub fn recommended(problem: &Problem, device: &Device) -> Vec<Selection> {
         Operator::Conv(_) if device.gpu().is_none() => &["direct"],
         Operator::Conv(conv) if conv.stride == Pair::ONE && conv.dilation == Pair::ONE => {
             &["im2win", "direct"]
+        }
+        // `split-knit` would load such an input one value at a time, where `im2win` copies it to NHWC.
+        Operator::Conv(conv)
+            if conv.stride == Pair::ONE && problem.dtype.bytes() == 2 && problem.layout == Layout::Nchw =>
+        {
+            &["im2win", "split-knit", "direct"]
         }
         Operator::Conv(conv) if conv.dilation == Pair::ONE && problem.pass != Pass::Dgrad => {
             &["im2win", "split-knit", "direct"]

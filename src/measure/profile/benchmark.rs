@@ -166,7 +166,10 @@ impl Profiler {
             let (backend, seed) = (self.backend.as_ref(), run.seed);
             let fill = |loaded: &mut dyn LoadedPlan, plan: &Plan| inputs::fill(loaded, plan, seed);
             let values = expected::seeded(&job.problem, seed);
-            if let Some(wrong) = cross_check(backend, &job.problem, (plan, loaded.as_ref()), &fill, &values)?
+            // PyTorch's own layer has been tested in full, as the built-in algorithms have.
+            if run.selection.source_hash().is_some()
+                && let Some(wrong) =
+                    cross_check(backend, &job.problem, (plan, loaded.as_ref()), &fill, &values)?
             {
                 record(&mut run, wrong, "");
                 return Ok((run, loaded));

@@ -91,7 +91,12 @@ mod tests {
             // A depthwise layer in TF32 may be computed in f32.
             let is_f32 =
                 problem.dtype == DType::F32 || (problem.dtype == DType::Tf32 && problem.groups() > 1);
-            let most = if is_f32 { f64::MAX } else { 9.0 };
+            // TF32's tolerance also bears kernels that truncate their operands.
+            let most = match problem.dtype {
+                _ if is_f32 => f64::MAX,
+                DType::Tf32 => 12.0,
+                _ => 9.0,
+            };
             assert!((2.0..most).contains(&margin), "{problem}, {}: {margin}", run.selection);
             count += 1;
         }
