@@ -39,7 +39,7 @@ impl Processor<'_> {
     ) -> Result<Tensors, String> {
         let plan = self.plan(problem)?;
         if let Self::Gpu(backend) = self {
-            return apply(backend, &plan, &problem, given).map_err(|error| error.to_string());
+            return apply(backend, &plan, problem, given).map_err(|error| error.to_string());
         }
         let executable = Executable::for_cpu(&plan).map_err(|error| error.to_string())?;
         let (results, workspace_bytes) = (executable.outputs(), executable.workspace_bytes());
