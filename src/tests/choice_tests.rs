@@ -96,6 +96,8 @@ fn of_several_reasons_the_hardest_to_cure_is_given() {
         ("winograd-f2", "conv 1x8x16x16 out=8 k=1 pass=wgrad", "3×3 filter"),
         ("winograd-f3", "conv 1x8x16x16 out=8 k=3 stride=2", "3×3 filter"),
         ("winograd-f3", "conv 1x8x16x16 out=8 k=3", "pass=wgrad"),
+        ("winograd-f4", "conv 1x4x8x8 out=4 k=3 stride=2", "3×3 filter with no stride"),
+        ("direct", "wtconv 1x1x8x8", "not wtconv"),
         ("wt-onepass", "wtconv 1x8x64x64 k=17 wavelet=db2", "k up to 15"),
         ("wt-fused", "wtconv 1x8x64x64 k=17 wavelet=db2", "k up to 15"),
         ("wt-fused", "wtconv 1x8x64x64 wavelet=db2", "db2 runs in wt-reference"),

@@ -159,6 +159,14 @@ fn recorded(problem: &str, algorithm: &str) -> Run {
 }
 
 #[test]
+fn a_recorded_run_shows_its_idle_sms() {
+    let run = recorded("conv 8x2048x33x33 out=256 k=3 pad=12 dilation=12 dtype=f16", "split-knit");
+    let first = of(&run, run.ceilings).remove(0);
+    assert_eq!(first.evidence, Evidence::IdleSms { blocks: 81, multiprocessors: 132 });
+    assert!((1.5..1.7).contains(&first.gain.unwrap()) && !first.is_measured, "{first:?}");
+}
+
+#[test]
 fn a_remedy_lessens_its_cause() {
     let run = recorded("conv 128x96x24x24 out=256 k=5 dtype=f16 layout=nhwc", "im2col");
     let findings = of(&run, run.ceilings);
