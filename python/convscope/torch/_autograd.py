@@ -16,7 +16,7 @@ from . import _kernels
 from ._problem import Layer, output_shape, prefers_channels_last
 
 # A layer, whether it runs in NHWC, and the type that it computes in.
-Call = tuple[Layer, bool, torch.dtype]
+Settings = tuple[Layer, bool, torch.dtype]
 
 _LAYER = (
     "bool is_nhwc, str operator, bool has_bias, int[] stride, int[] padding, int[] dilation, int[] output_padding, "
@@ -71,16 +71,17 @@ def _(input: Tensor, grad: Tensor, parameters: list[Tensor], is_nhwc: bool, *lay
     return _kernels.gradients_like(parameters, is_nhwc)
 
 
-def _save(context: Any, call: Call, input: Tensor, parameters: Sequence[Tensor], keeps_input: bool) -> None:
-    context.call, context.shape = call, input.shape
-    context.save_for_backward(_kernels.cast([input], call[2])[0] if keeps_input else None, *parameters)
+def _save(context: Any, settings: Settings, input: Tensor, parameters: Sequence[Tensor], keeps_input: bool) -> None:
+    """The input is kept in the type that the layer computes in, as autocast would have left it."""
+    context.settings, context.shape, (_, _, dtype) = settings, input.shape, settings
+    context.save_for_backward(_kernels.cast([input], dtype)[0] if keeps_input else None, *parameters)
 
 
 def _gradients(context: Any, grad: Tensor, wants_input: bool) -> tuple[Tensor | None, list[Tensor] | None]:
     """The input is saved only if a parameter wants its gradient."""
     if torch.is_grad_enabled():
         raise NotImplementedError("convscope's layers have no second derivative, so create_graph=True cannot be used")
-    (input, *parameters), shape, (layer, is_nhwc, dtype) = context.saved_tensors, context.shape, context.call
+    (input, *parameters), shape, (layer, is_nhwc, dtype) = context.saved_tensors, context.shape, context.settings
     if _is_intercepted(grad):
         grad = grad.to(dtype)
         return (
@@ -121,11 +122,11 @@ class _Plain(torch.autograd.Function):
     """The casts are made inside, where they add no node to the graph. Autograd casts the gradients back itself."""
 
     @staticmethod
-    def forward(ctx: Any, call: Call, is_autocast: bool, input: Tensor, *given: Tensor) -> Tensor:
-        layer, is_nhwc, dtype = call
+    def forward(ctx: Any, settings: Settings, is_autocast: bool, input: Tensor, *given: Tensor) -> Tensor:
+        layer, is_nhwc, dtype = settings
         input, parameters = _autocast(layer, dtype, input, given) if is_autocast else (input, given)
         output = _kernels.forward(input, parameters, is_nhwc, layer, dtype)
-        _save(ctx, call, input, parameters, True in ctx.needs_input_grad[3:])
+        _save(ctx, settings, input, parameters, True in ctx.needs_input_grad[3:])
         return output
 
     @staticmethod
@@ -161,18 +162,18 @@ def apply(layer: Layer, input: Tensor, parameters: Sequence[Tensor]) -> Tensor:
             raise RuntimeError(f"a 2-D convolution takes an input of 3 or 4 dimensions, and not {tuple(input.shape)}")
         return apply(layer, input.unsqueeze(0), parameters).squeeze(0)
     is_nhwc = prefers_channels_last(input) or (not layer.wavelet and prefers_channels_last(parameters[0]))
-    narrow = autocast_dtype(input)
-    dtype = narrow or input.dtype
-    if not narrow and dtype is not parameters[0].dtype:
+    cast_to = autocast_dtype(input)
+    is_autocast, dtype = cast_to is not None, cast_to or input.dtype
+    if not is_autocast and dtype is not parameters[0].dtype:
         raise RuntimeError(f"the input is {dtype}, and a parameter is {parameters[0].dtype}")
     # Forward-mode gradients are then refused, where they would otherwise be dropped.
     has_tangents = not torch.compiler.is_compiling() and forward_ad._current_level >= 0
     is_intercepted = _is_intercepted(input)
     if has_tangents or (torch.is_grad_enabled() and not is_intercepted):
         call = _Plain.apply if torch._C._are_functorch_transforms_active() else _apply_plain
-        output: Tensor = call((layer, is_nhwc, dtype), bool(narrow), input, *parameters)
+        output: Tensor = call((layer, is_nhwc, dtype), is_autocast, input, *parameters)
         return output
-    if narrow:
+    if is_autocast:
         input, parameters = _autocast(layer, dtype, input, parameters)
     if is_intercepted:
         output = _forward(input.to(dtype), list(parameters), is_nhwc, *layer)

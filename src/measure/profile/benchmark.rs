@@ -166,7 +166,7 @@ impl Profiler {
             let (backend, seed) = (self.backend.as_ref(), run.seed);
             let fill = |loaded: &mut dyn LoadedPlan, plan: &Plan| inputs::fill(loaded, plan, seed);
             let values = expected::seeded(&job.problem, seed);
-            // PyTorch's own layer has been tested in full, as the built-in algorithms have.
+            // Only a user's file has a source hash. `torch` is as well tested as `cudnn`, so a sample is enough.
             if run.selection.source_hash().is_some()
                 && let Some(wrong) =
                     cross_check(backend, &job.problem, (plan, loaded.as_ref()), &fill, &values)?

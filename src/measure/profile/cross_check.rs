@@ -58,7 +58,7 @@ pub fn cross_check(
         let typical = (squares / result.elements() as f64).sqrt();
         let allowed = allowed_error(plan, problem, result, 1);
         if f64::from(largest) > allowed * typical
-            && let Some(exact) = if_unexplained(problem, inputs, result, (position, value), allowed)
+            && let Some(exact) = exact_if_wrong(problem, inputs, result, (position, value), allowed)
         {
             let around = read(chunk(position / CHUNK * CHUNK))?;
             let errors = Vec::from_iter(around.map(|(at, (a, b))| (at, f64::from((a - b).abs()))));
@@ -77,7 +77,7 @@ pub fn cross_check(
 }
 
 /// The exact value at this position, if rounding cannot explain the one that was found.
-fn if_unexplained(
+fn exact_if_wrong(
     problem: &Problem,
     inputs: &Inputs<'_>,
     result: &Operand,

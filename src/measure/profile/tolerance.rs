@@ -88,14 +88,13 @@ mod tests {
             // A recording does not say which of several results was the worst.
             let [(_, result)] = results[..] else { continue };
             let margin = allowed_error(&plan, problem, result, usize::MAX) / error;
-            // A depthwise layer in TF32 may be computed in f32.
-            let is_f32 =
-                problem.dtype == DType::F32 || (problem.dtype == DType::Tf32 && problem.groups() > 1);
-            // TF32's tolerance also bears kernels that truncate their operands.
             let most = match problem.dtype {
-                _ if is_f32 => f64::MAX,
+                DType::F32 => f64::MAX,
+                // A grouped layer in TF32 may be computed in f32.
+                DType::Tf32 if problem.groups() > 1 => f64::MAX,
+                // Its tolerance also allows for kernels that truncate their operands.
                 DType::Tf32 => 12.0,
-                _ => 9.0,
+                DType::F16 | DType::Bf16 => 9.0,
             };
             assert!((2.0..most).contains(&margin), "{problem}, {}: {margin}", run.selection);
             count += 1;

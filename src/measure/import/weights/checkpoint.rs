@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use crate::compute::problem::{
-    FilterNames, MAX_LEVELS, Operand, OperandKind, Operator, Problem, Wavelet, WtConv,
-};
+use crate::compute::problem::{FilterNames, MAX_LEVELS, Operand, Operator, Problem, Wavelet, WtConv};
 use crate::compute::tensor::{DType, Pair};
 use crate::compute::wavelet::{FilterBank, FilterPair};
 use crate::measure::session::FileError;
@@ -129,7 +127,7 @@ impl<'a> Checkpoint<'a> {
 
     /// A parameter must be in the layer. An input may have the layer's prefix or none.
     pub fn operand(self, problem: &Problem, operand: &Operand) -> Result<Found<'a>, FileError> {
-        let (Operand { name, dims, .. }, is_input) = (operand, is_activation(operand));
+        let (Operand { name, dims, .. }, is_input) = (operand, !operand.is_parameter());
         let (path, fault) = match self.find(name).or(self.index.get_key_value(name).filter(|_| is_input)) {
             Some((name, entry)) if fits(entry.shape(), dims) => return Ok((name, entry)),
             Some((name, entry)) => (
@@ -212,10 +210,6 @@ pub fn in_layer(prefix: &str, name: &str) -> String {
 fn fits(stored: &[usize], wanted: &[usize]) -> bool {
     let mut stored = stored.iter().peekable();
     wanted.iter().all(|size| stored.next_if_eq(&size).is_some() || *size == 1) && stored.peek().is_none()
-}
-
-pub fn is_activation(operand: &Operand) -> bool {
-    matches!(operand.kind, OperandKind::Activation(_))
 }
 
 /// Whether the values are the pair's four 2-D filters, once for each channel, as exact as some type stores them.

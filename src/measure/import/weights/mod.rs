@@ -5,7 +5,7 @@ mod checkpoint;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use checkpoint::{Checkpoint, in_layer, is_activation, layers_with};
+use checkpoint::{Checkpoint, in_layer, layers_with};
 
 use crate::compute::problem::{
     FilterNames, Operand, OperandKind, Operator, Problem, Wavelet, WtConv, gradient_of, is_pasted,
@@ -38,10 +38,10 @@ pub fn read(paths: &[PathBuf], prefix: &str, problem: Problem, text: &str) -> Re
         for operand in given {
             let (name, entry) = checkpoint.operand(&problem, &operand)?;
             let own_name = gradient_of(name.strip_prefix(&in_layer(prefix, "")).unwrap_or(name));
-            if !is_activation(&operand) {
+            if operand.is_parameter() {
                 stored_as.insert(gradient_of(&operand.name), (own_name, entry.shape().to_vec()));
             } else if entry.shape() == one_dimensional(&operand) {
-                let rows = results.iter().filter(|result| is_activation(result) && result.dims[2] == 1);
+                let rows = results.iter().filter(|result| !result.is_parameter() && result.dims[2] == 1);
                 stored_as.extend(rows.map(|it| (it.name.clone(), (it.name.clone(), one_dimensional(it)))));
             }
             tensors.insert(operand.name, Tensor { dims: operand.dims, values: entry.values(name)? });
