@@ -99,6 +99,17 @@ fn taps_that_meet_only_padding_are_not_multiplied() {
 }
 
 #[test]
+fn the_zeros_that_pad_the_phases_to_one_size_are_not_multiplied() {
+    // The four phases have 1, 2, 2 and 4 of the filter's 9 taps. Padded, they would have 16.
+    for keys in ["dtype=bf16 layout=nhwc", "dtype=f32"] {
+        let problem: Problem =
+            format!("conv 64x256x32x32 out=256 k=3 stride=2 pad=1 pass=dgrad {keys}").parse().unwrap();
+        let executed = Figures::of(&plan(&problem, "split-knit", &examples::h100())).executed_flops();
+        assert!(executed <= problem.flops(), "{keys}: {executed}");
+    }
+}
+
+#[test]
 fn a_transposed_layers_filter_is_read_where_it_lies_in_half_precision() {
     let problem = "convt 16x512x32x32 out=128 k=4 stride=2 pad=1 dtype=f16 layout=nhwc".parse().unwrap();
     let plan = plan(&problem, "split-knit", &examples::h100());

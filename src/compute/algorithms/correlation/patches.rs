@@ -102,7 +102,7 @@ enum Kind {
     /// The same, but a tile is any run of consecutive outputs, so none of its rows is idle. Its patch slides
     /// over the padded input, whose images are taken as one long row of pixels.
     Sliding,
-    /// Boxed, but each tap has a patch of its own, which a work tile skips if it is all padding.
+    /// Boxed, but each tap has a patch of its own, which a work tile skips if it or the tap is all padding.
     Skipping,
     /// A row of a patch is a column of the input under the filter, as in im2win's paper, so that a window is
     /// contiguous.
@@ -146,7 +146,11 @@ impl<'a> Patches<'a> {
             && is_on_tensor_cores
             && correlation.taps != Pair::ONE
             && padded_pixels * (correlation.source.outer.count as f64) < f64::from(1 << 30);
-        let may_skip = policy.may_skip_padding && correlation.is_worth_skipping_padding();
+        // Tensor cores outrun loads that are not vectors, so there the phases do better to share one patch.
+        let waits_for_loads = is_on_tensor_cores && !correlation.source.array.has_channel_vectors();
+        let may_skip = policy.may_skip_padding
+            && !(waits_for_loads && correlation.own_share() < 1.0)
+            && correlation.is_worth_skipping_padding();
         let others = [may_slide.then_some(Kind::Sliding), may_skip.then_some(Kind::Skipping)];
         [first].into_iter().chain(others.into_iter().flatten().map(of_kind)).collect()
     }

@@ -42,7 +42,7 @@ pub struct Partition {
     pub is_m_major: bool,
     /// Whether a tile's patch begins at its first window, wherever that is, so that patches overlap.
     pub is_sliding: bool,
-    /// Set if each tap has a patch of its own, and work tiles skip the taps that touch only padding.
+    /// Set if each tap has a patch of its own, and work tiles skip the taps that are or touch only padding.
     pub tap_share: Option<TapShare>,
 }
 
