@@ -3,6 +3,7 @@
 use super::cases;
 use super::shim::Shim;
 use super::{check_data_flow, plan};
+use crate::compute::algorithms::Selection;
 use crate::compute::backend::cpu;
 use crate::compute::device::{DeviceKind, Gpu, examples};
 use crate::compute::plan::{Plan, Unit};
@@ -51,17 +52,26 @@ fn a_forward_pass_in_nhwc_moves_each_tensor_once() {
 }
 
 #[test]
-fn wtconv_on_cuda_cores_transposes_only_where_eight_channels_do_not_fit() {
-    for (layer, transposes) in [
-        ("64x96x56x56 levels=5", false),
-        ("64x768x7x7 levels=2", false),
-        ("8x3x256x256 levels=3", false),
-        ("64x384x14x14 k=7 levels=2 dtype=bf16", false),
-        ("8x64x256x256 k=15 levels=2", true),
+fn wtconv_transposes_nhwc_on_no_card_unless_it_is_asked_to() {
+    for layer in [
+        "64x96x56x56 levels=5",
+        "64x768x7x7 levels=2",
+        "8x3x256x256 levels=3",
+        "64x384x14x14 k=7 levels=2 dtype=bf16",
+        "64x96x56x56 k=9 levels=5 stride=2",
+        "8x64x256x256 k=11 levels=3 dtype=f16",
+        "1x32x1080x1920 k=15 levels=8",
     ] {
         let problem = format!("wtconv {layer} layout=nhwc pass=train").parse().unwrap();
-        let plan = plan(&problem, "wt-onepass", &examples::h100());
-        assert_eq!(files(&plan).contains(&"transpose.cu"), transposes, "{layer}");
+        for card in examples::gpus() {
+            let transposes = ["wt-onepass", "wt-onepass:cores=cuda,transpose=on"].map(|selection| {
+                let plan = selection.parse::<Selection>().unwrap().plan(&problem, &card);
+                plan.ok().map(|plan| files(&plan).contains(&"transpose.cu"))
+            });
+            // A filter that is too large for the card is so in either layout.
+            let fits = card.gpu().unwrap().sm == 90 || transposes[1].is_some();
+            assert_eq!(transposes, [false, true].map(|it| fits.then_some(it)), "{layer}, {}", card.name);
+        }
     }
 }
 

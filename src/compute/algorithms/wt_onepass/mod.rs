@@ -54,19 +54,14 @@ fn build(plan: &mut PlanBuilder<'_>) -> Result<(), Unsupported> {
             if is_gpu {
                 Cores::record(plan, Unit::Scalar);
             }
-            // NHWC takes eight channels on chip, which a large filter's halos may leave no room for.
-            let tries_nhwc = is_gpu
+            let is_direct = is_gpu
                 && plan.options.get(&TRANSPOSE) == "off"
                 && layout::needs_transposing(pyramid.layout, pyramid.shape);
-            let layouts = tries_nhwc.then_some(Layout::Nhwc).into_iter().chain([Layout::Nchw]);
-            plan.first_that_fits(layouts, |plan, layout| {
-                let pyramid = Pyramid { layout, ..pyramid.clone() };
-                let build = |plan: &mut PlanBuilder<'_>| pyramid.plan_layer(plan, &pyramid, gradients);
-                match layout {
-                    Layout::Nhwc => build(plan),
-                    Layout::Nchw => layout::in_nchw(plan, build),
-                }
-            })
+            if is_direct {
+                return pyramid.plan_layer(plan, &pyramid, gradients);
+            }
+            let pyramid = Pyramid { layout: Layout::Nchw, ..pyramid };
+            layout::in_nchw(plan, |plan| pyramid.plan_layer(plan, &pyramid, gradients))
         }
     }
 }

@@ -19,9 +19,9 @@ const REGION_SIDES: [usize; 18] =
 const MOST_THREADS: usize = 512;
 /// Regions of deeper pyramids would be mostly margin.
 const MOST_LEVELS_IN_A_REGION: usize = 3;
-/// In NHWC a block takes this many channels, which in f32 are one 32-byte sector of each pixel.
-const NHWC_CHANNELS: usize = 8;
-/// If halos made NHWC blocks read each pixel more often than this, transposing would move fewer bytes.
+/// In NHWC and f32, so many channels are one 32-byte sector of each pixel. More would leave a region too small.
+const SECTOR_CHANNELS: usize = 8;
+/// If its margins make an NHWC block read each pixel more often, fewer channels and larger regions are faster.
 const MOST_NHWC_READS: usize = 4;
 
 /// The best schedule, or `None` if the pyramid does not fit on chip.
@@ -32,12 +32,13 @@ pub fn choose(work: Work, gpu: Gpu, options: &Options) -> Option<Schedule> {
         let rows = rows.map_or(0, |rows| rows.abs_diff(block.tile_rows.tall));
         (rows, threads.map_or(0, |threads| threads.abs_diff(block.threads(&work)).saturating_sub(WARP)))
     };
-    let has_narrow_margins =
-        |block: &Block| block.read_patches(&work) <= MOST_NHWC_READS * block.own_patches(&work);
+    let has_wide_margins = |block: &Block| {
+        work.layout == Layout::Nhwc && block.read_patches(&work) > MOST_NHWC_READS * block.own_patches(&work)
+    };
+    let rank = |Schedule { block, .. }: &Schedule| (distance(block), has_wide_margins(block));
     let best = blocks(work)
-        .filter(|block| work.layout == Layout::Nchw || has_narrow_margins(block))
         .filter_map(|block| with_occupancy(work, block, gpu))
-        .min_by(|a, b| distance(&a.block).cmp(&distance(&b.block)).then(a.cycles.total_cmp(&b.cycles)))?;
+        .min_by(|a, b| rank(a).cmp(&rank(b)).then(a.cycles.total_cmp(&b.cycles)))?;
     Some(skew(best, gpu))
 }
 
@@ -62,11 +63,11 @@ fn blocks(work: Work) -> impl Iterator<Item = Block> {
     let shapes = regions.flat_map(move |region| tile_rows(work).map(move |tile_rows| (region, tile_rows)));
     shapes.flat_map(move |(region, tile_rows)| {
         let is_whole = region == shape.plane();
-        let (most_channels, most_images) = if is_whole { (shape.c, shape.n.min(64)) } else { (1, 1) };
-        let least =
-            if work.layout == Layout::Nhwc { shape.c.next_power_of_two().min(NHWC_CHANNELS) } else { 1 };
-        let counts = least..=most_channels.max(least);
-        let channels = (0..8).map(|power| 1 << power).filter(move |channels| counts.contains(channels));
+        let in_a_region =
+            if work.layout == Layout::Nhwc { shape.c.next_power_of_two().min(SECTOR_CHANNELS) } else { 1 };
+        let (most_channels, most_images) =
+            if is_whole { (shape.c.max(in_a_region), shape.n.min(64)) } else { (in_a_region, 1) };
+        let channels = (0..8).map(|power| 1 << power).filter(move |&channels| channels <= most_channels);
         channels.flat_map(move |channels| {
             (1..=most_images)
                 .map(move |images| Block { tile_rows, region, channels, images })

@@ -25,6 +25,23 @@ pub fn registers(work: &Work, block: &Block) -> Option<usize> {
     (fetched <= 96).then(|| (tile + fetched + addresses).next_multiple_of(8).min(256))
 }
 
+/// An iteration's instructions, and what its scattered reads and writes cost beside them.
+fn with_scattering(instructions: f64, work: &Work, block: &Block) -> f64 {
+    /// An SM issues this many instructions in the time that L1 takes over one request.
+    const REQUEST: f64 = 11.0;
+    let contiguous = match work.layout {
+        // Each pixel of the block's channels is a request of its own, which partly overlaps with the arithmetic.
+        Layout::Nhwc => {
+            let requests = 16 * (block.read_patches(work) + block.own_patches(work)) / block.channels;
+            return instructions.hypot(REQUEST * requests as f64);
+        }
+        Layout::Nchw if block.region.x == work.shape.w => block.channels * block.region.area(),
+        Layout::Nchw => block.region.x,
+    };
+    // Short contiguous stretches waste part of each cache line.
+    instructions * (1.0 + 16.0 / (contiguous * work.dtype.bytes()) as f64)
+}
+
 /// One block's work, in instructions of a warp and in cycles of waiting.
 pub struct Cost {
     iteration_instructions: f64,
@@ -52,13 +69,6 @@ impl Cost {
         };
         let patches =
             block.read_patches(work).div_ceil(WARP) * read + block.own_patches(work).div_ceil(WARP) * written;
-        // Short contiguous stretches waste part of each cache line.
-        let contiguous = match work.layout {
-            Layout::Nhwc => block.channels,
-            Layout::Nchw if block.region.x == work.shape.w => block.channels * block.region.area(),
-            Layout::Nchw => block.region.x,
-        };
-        let scattering = 1.0 + 16.0 / (contiguous * work.dtype.bytes()) as f64;
         // Thread tiles of more than 8 rows are measured to be slower than their instruction count predicts.
         let tall_penalty = if rows.tall > 8 { 1.12 } else { 1.0 };
         let starting = k * k * if work.output == Output::Sums { 56 } else { 24 };
@@ -69,8 +79,9 @@ impl Cost {
         // quarter of the imbalance counts.
         let busiest: usize = (0..warps).step_by(SCHEDULERS).map(of_warp).sum();
         let uneven = (busiest * SCHEDULERS.min(warps) - tiles) / 4;
+        let instructions = (tiles + uneven + patches) as f64 * tall_penalty;
         Self {
-            iteration_instructions: (tiles + uneven + patches) as f64 * scattering * tall_penalty,
+            iteration_instructions: with_scattering(instructions, work, block),
             iteration_wait: (100 + 45 * passes + 2 * deepened) as f64,
             start_instructions: (warps * starting + storage.floats / 2) as f64,
         }
