@@ -64,7 +64,7 @@ template <class Body> INLINE void for_each_filling(Body body) {
 }
 
 // Floats are rounded in registers. The compiler would wait for each vector before it asks for the next, so
-// they pass through a queue that keeps several loads in flight.
+// they pass through a queue that keeps several loads in flight. A longer queue would spill registers.
 template <class P> INLINE void load_and_round(const float* tensor, unsigned first_region) {
     constexpr int VECTOR = Copy<P>::VECTOR, IN_FLIGHT = VECTOR == 8 ? 5 : 8;
     struct Pending {

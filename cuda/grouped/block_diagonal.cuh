@@ -11,7 +11,7 @@
 //   CHUNKS   the most that one row of chunks has
 #include <ptx/mma.cuh>
 
-static_assert(WORKER_THREADS == WARP && TARGETS == 16, "a warp's targets are the M of an MMA");
+static_assert(WORKER_THREADS == WARP && TARGETS % 16 == 0, "a warp's targets are the M of whole MMAs");
 
 // The chunks of source channels that TARGETS consecutive target channels read.
 struct Chunks {

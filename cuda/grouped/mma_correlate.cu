@@ -17,7 +17,8 @@ struct Arguments {
 };
 
 constexpr int LANE_PIXELS = 2 * PER_WORD;
-static_assert(SOURCES == 16 && X::TILE % LANE_PIXELS == 0 && Down::SPREAD == 1 && Across::SPREAD == 1);
+static_assert(SOURCES == 16 && TARGETS == 16, "a chunk is two MMAs side by side");
+static_assert(X::TILE % LANE_PIXELS == 0 && Down::SPREAD == 1 && Across::SPREAD == 1);
 
 // A warp's first channel on either side.
 struct Channels {

@@ -76,7 +76,7 @@ struct Worker {
 
 // Whether a channel that a warp's fragment covers is in the tensor. A thread's own channels always are.
 template <int CHANNELS> INLINE bool has_channel(int channel) {
-    return WORKER_THREADS == 1 || CHANNELS % 16 == 0 || channel < CHANNELS;
+    return WORKER_THREADS == 1 || CHANNELS % greater(SOURCES, TARGETS) == 0 || channel < CHANNELS;
 }
 
 struct Tile {

@@ -101,6 +101,10 @@ pub fn special_paths() -> Vec<(Case, &'static str)> {
         ("conv 64x64x9x9 out=64 k=3 pad=6 dilation=6 dtype=bf16", "split-knit"),
         ("conv 64x64x9x9 out=64 k=3 pad=6 dilation=6 dtype=tf32", "split-knit"),
         ("convt 64x32x1x2 out=32 k=6 stride=2 pad=1 groups=2 layout=nhwc", "split-knit"),
+        ("conv 32x128x13x14 out=128 k=3 stride=2 pad=1 dtype=bf16 layout=nhwc pass=dgrad", "split-knit"),
+        ("convt 8x32x9x8 out=64 k=5x4 stride=2x3 pad=2x0 outpad=1 groups=2", "split-knit"),
+        ("convt 8x32x9x8 out=64 k=3 stride=2 dilation=3 layout=nhwc", "split-knit"),
+        ("conv 4x64x168x160 out=8 k=3 stride=2 pad=1 layout=nhwc pass=dgrad", "split-knit:tile-rows=64"),
     ];
     let n_major = [
         ("convt 2x64x8x8 out=128 k=4 stride=2 pad=1 dtype=bf16 layout=nhwc", "split-knit:tile-columns=128"),
@@ -137,6 +141,16 @@ pub fn special_paths() -> Vec<(Case, &'static str)> {
         ("conv 2x36x9x8 out=72 k=3 pad=1 stride=2 groups=3 dtype=tf32 pass=train", "direct:cores=tensor"),
         ("convt 2x20x5x4 out=20 k=4 stride=2 groups=5 dtype=f16 pass=train", "direct:cores=tensor"),
     ];
+    let wide_chunk = |text: &str, mark| {
+        let problem = format!("conv {text} k=3 pad=1 stride=2 bias=true").parse().unwrap();
+        ((problem, "direct:cores=tensor".parse().unwrap()), mark)
+    };
+    let wide_chunks = vec![
+        wide_chunk("2x480x13x14 out=480 groups=15 dtype=bf16 layout=nhwc", " SOURCES = 32"),
+        wide_chunk("2x168x13x14 out=168 groups=7 dtype=tf32 layout=nhwc", " SOURCES = 16"),
+        wide_chunk("24x1056x13x14 out=1056 groups=33 dtype=f16", " TARGETS = 32"),
+    ];
+    let few_channels_in_nhwc = [("wtconv 1x6x70x61 k=11 levels=2 layout=nhwc pass=train", "wt-onepass")];
     let large_filters = [
         ("conv 1x2x40x24 out=2 k=31 pad=15 groups=2 dtype=tf32 pass=train", "direct"),
         (
@@ -162,6 +176,8 @@ pub fn special_paths() -> Vec<(Case, &'static str)> {
         with_mark(&sliding, "IS_SLIDING = true"),
         with_mark(&small_planes, "small.cu"),
         with_mark(&block_diagonal, "mma_filter.cu"),
+        wide_chunks,
+        with_mark(&few_channels_in_nhwc, "SLOT_CHANNELS = 1"),
         with_mark(&large_filters, "banded/filter.cu"),
         with_mark(&transposed_on_chip, "BLOCK_CHANNELS = 16"),
     ]

@@ -1,6 +1,6 @@
 //! Choosing a schedule: every tile and block shape that fits the device, ranked by [`cost`].
 
-use super::schedule::{MMA_CHANNELS, Schedule, Worker};
+use super::schedule::{MMA_CHANNELS, Schedule, Worker, mma_depth};
 use super::{Geometry, cost};
 use crate::compute::algorithms::occupancy::resident_blocks;
 use crate::compute::algorithms::pyramid::{ROWS, THREADS};
@@ -10,7 +10,7 @@ use crate::compute::tensor::{Layout, Pair, balanced_tile, gcd};
 
 const TILE_SIDES: [usize; 7] = [1, 2, 4, 7, 8, 14, 16];
 /// A warp has eight of these at once, and larger ones are measured to be slower.
-const MMA_TILE_SIDES: [&[usize]; 2] = [&[1, 2], &[4]];
+const MMA_TILE_SIDES: [&[usize]; 2] = [&[1, 2], &[2, 4]];
 const NHWC_CHANNEL_WORKERS: [usize; 7] = [8, 16, 24, 32, 48, 64, 128];
 const BLOCK_THREADS: [usize; 2] = [128, 256];
 /// Longer unrolled code outgrows the instruction cache, and is slow to compile.
@@ -86,9 +86,17 @@ fn workers(geometry: Geometry, uses_mma: bool) -> Vec<Worker> {
 /// The source and target channels that a worker may have.
 fn channels(geometry: &Geometry, uses_mma: bool) -> Vec<(usize, usize)> {
     let divisors = |count: usize| [1, 2, 4, 8].into_iter().filter(move |&part| count.is_multiple_of(part));
-    if uses_mma {
-        let k = if geometry.is_weight_gradient { MMA_CHANNELS } else { 32 / geometry.dtype.bytes() };
-        vec![(k, MMA_CHANNELS)]
+    if uses_mma && geometry.is_weight_gradient {
+        vec![(MMA_CHANNELS, MMA_CHANNELS)]
+    } else if uses_mma {
+        let depth = mma_depth(geometry.dtype);
+        let forms = [(depth, MMA_CHANNELS), (2 * depth, MMA_CHANNELS), (2 * depth, 2 * MMA_CHANNELS)];
+        // In NHWC a lane reads a quarter of the sources as one vector.
+        let are_vectors = |&(sources, _): &(usize, usize)| {
+            geometry.layout == Layout::Nchw
+                || (geometry.groups * geometry.sources).is_multiple_of(sources / 4)
+        };
+        forms.into_iter().filter(are_vectors).collect()
     } else if geometry.is_depthwise() {
         let adjacent = if geometry.layout == Layout::Nhwc { geometry.groups } else { 1 };
         divisors(gcd(adjacent, 4)).map(|channels| (channels, channels)).collect()

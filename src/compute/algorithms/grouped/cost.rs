@@ -1,12 +1,11 @@
 //! What a schedule costs in registers and cycles.
 
-use super::schedule::{Schedule, Worker};
+use super::schedule::{LINE_BYTES, Schedule, Worker};
 use crate::compute::algorithms::occupancy::LaunchCost;
 use crate::compute::device::{Gpu, SCHEDULERS, WARP};
 use crate::compute::tensor::{Layout, Pair, gcd};
 
 const SECTOR_BYTES: f64 = 32.0;
-const LINE_BYTES: f64 = 128.0;
 
 /// A thread's multiply-add instructions for one tile, one chunk and one block of taps.
 fn products(worker: &Worker) -> usize {
@@ -41,7 +40,7 @@ impl Accesses {
     }
 
     fn tile(worker: &Worker) -> Self {
-        let depth = if worker.uses_mma { 2 } else { worker.targets };
+        let depth = if worker.uses_mma { worker.targets / 8 } else { worker.targets };
         let copies = worker.targets * worker.tiles_at_once() / worker.threads() / depth;
         let size = Pair { y: worker.tile.y * copies, ..worker.tile };
         Self::of(worker, size, depth, worker.geometry.axes[1].target, worker.tile.x)
@@ -107,7 +106,7 @@ pub fn registers(worker: &Worker) -> usize {
     let operands = match (geometry.is_weight_gradient, worker.uses_mma) {
         (true, true) => Accesses::tile(worker).registers(bytes),
         (true, false) => live_rows * worker.tile.x * worker.targets,
-        (false, true) => 4 * live_rows * worker.tap_block.x,
+        (false, true) => 4 * live_rows.max(worker.mmas_of_chunk()) * worker.tap_block.x,
         (false, false) => worker.channel_pairs() * live_rows * worker.tap_block.x,
     };
     // A weight gradient has nothing to store between its loads, so the compiler starts more of them at once.
@@ -119,7 +118,7 @@ pub fn registers(worker: &Worker) -> usize {
 fn arithmetic(worker: &Worker) -> usize {
     let weights = match (worker.geometry.is_weight_gradient, worker.uses_mma) {
         (true, _) => 0,
-        (false, true) => 4 * worker.tap_block.area(),
+        (false, true) => 4 * worker.mmas_of_chunk() * worker.tap_block.area(),
         (false, false) => worker.tap_block.area() * worker.channel_pairs() / worker.targets.min(4),
     };
     products(worker) + Accesses::window(worker).conversions(worker) + weights
@@ -158,16 +157,18 @@ pub fn cycles(schedule: &Schedule, gpu: Gpu) -> f64 {
     let turn_cycles = (0.83 * instructions / SCHEDULERS as f64 + MMA_CYCLES * mmas).hypot(l1_cycles);
 
     let (turns, setup) = (schedule.turns().div_ceil(schedule.splits) as f64, setup as f64);
+    // The share of the waiting for DRAM that a prefetch does not hide.
+    let exposed = if schedule.prefetched_lines().is_some() { 0.6 } else { 1.0 };
     let launch = LaunchCost {
         blocks: schedule.blocks_per_split() * schedule.splits,
         resident_blocks: schedule.blocks_per_sm,
         block_warps: warps,
         busy_cycles: turns * warps as f64 * turn_cycles + setup / SCHEDULERS as f64,
         latency_cycles: 420.0
-            + turns * (windows.ceil() * WAIT_CYCLES + 0.77 * instructions)
+            + turns * (windows.ceil() * exposed * WAIT_CYCLES + 0.77 * instructions)
             + setup / warps as f64,
         start_cycles: 910.0 + 3.4 * setup / warps as f64,
-        dram_bytes: dram_bytes(schedule),
+        dram_bytes: exposed * dram_bytes(schedule),
         partial_sums: if geometry.is_weight_gradient { geometry.sums() * schedule.splits } else { 0 },
     };
     // The code itself must first come from DRAM.
@@ -185,5 +186,19 @@ fn dram_bytes(schedule: &Schedule) -> f64 {
     let stretch = (schedule.channel_workers * worker.targets * bytes) as f64;
     let scattering = if geometry.layout == Layout::Nhwc { 1.0 + 2.9 / stretch } else { 1.0 };
     let read = geometry.source_values() as f64 * (1.0 + 0.085 * halo);
-    (read + geometry.target_values() as f64 * (2.0 + parts) / 3.0) * bytes as f64 * scattering
+    (read + geometry.target_values() as f64 * cut_sectors(worker) * (2.0 + parts) / 3.0)
+        * bytes as f64
+        * scattering
+}
+
+/// In NCHW, the tiles of a warp's MMAs are one run of memory only if they have one row. Otherwise the sectors at
+/// both ends of each row may be written in parts.
+fn cut_sectors(worker: &Worker) -> f64 {
+    let geometry = &worker.geometry;
+    let row_bytes = (geometry.axes[1].target * geometry.dtype.bytes()) as f64;
+    let writes_rows = worker.uses_mma
+        && !geometry.is_weight_gradient
+        && geometry.layout == Layout::Nchw
+        && worker.tile.y > 1;
+    if writes_rows && row_bytes % SECTOR_BYTES > 0.0 { 1.0 + 2.0 * SECTOR_BYTES / row_bytes } else { 1.0 }
 }

@@ -7,12 +7,20 @@ use super::Geometry;
 use crate::compute::device::WARP;
 use crate::compute::plan::diagram::{TileNumber, Tiling};
 use crate::compute::plan::{Constant, Constants, Kernel, Launch, constants};
-use crate::compute::tensor::{Layout, Pair};
+use crate::compute::tensor::{DType, Layout, Pair};
 
 /// The M of an MMA.
 pub const MMA_CHANNELS: usize = 16;
 /// The accumulators that a block adds up at a time, at most.
 const SUMS_AT_ONCE: usize = 32;
+pub const LINE_BYTES: f64 = 128.0;
+/// Prefetching more than 5 MiB ahead is measured to be slower than no prefetch.
+const MOST_PREFETCHED_LINES: usize = 40 << 10;
+
+/// The K of an MMA.
+pub fn mma_depth(dtype: DType) -> usize {
+    32 / dtype.bytes()
+}
 
 /// What one worker does at a time. It is a warp on tensor cores, and otherwise a thread.
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +73,11 @@ impl Worker {
         if self.geometry.is_depthwise() { self.targets } else { self.sources * self.targets }
     }
 
+    /// The MMAs that multiply one chunk.
+    pub fn mmas_of_chunk(&self) -> usize {
+        self.channel_pairs() / (MMA_CHANNELS * mma_depth(self.geometry.dtype))
+    }
+
     /// The most chunks of `sources` channels that its targets read.
     pub fn chunks(&self) -> usize {
         let Geometry { groups, sources, targets, .. } = self.geometry;
@@ -75,8 +88,12 @@ impl Worker {
             let end = (first + self.targets).div_ceil(targets).min(groups) * sources;
             end.div_ceil(self.sources) - first / targets * sources / self.sources
         };
-        // The pattern repeats after 16 groups.
-        (0..groups.min(MMA_CHANNELS) * targets).step_by(self.targets).map(of).max().unwrap_or(1)
+        // The pattern repeats after this many groups.
+        (0..groups.min(self.sources.max(self.targets)) * targets)
+            .step_by(self.targets)
+            .map(of)
+            .max()
+            .unwrap_or(1)
     }
 
     /// The workers that cover the channels. In a weight gradient each chunk has its own.
@@ -171,13 +188,34 @@ impl Schedule {
         (worker.geometry.images * worker.tiles().area()).div_ceil(self.tile_workers * worker.tiles_at_once())
     }
 
+    /// The lines of the source that the whole grid reads in one turn, if it brings them into L2 a turn ahead.
+    pub fn prefetched_lines(&self) -> Option<usize> {
+        let Self { worker, tile_workers, splits, .. } = self;
+        let geometry = &worker.geometry;
+        let reads_most = !geometry.is_weight_gradient && geometry.source_values() >= geometry.target_values();
+        // Narrower workers are limited by the rate of their requests, and not by their waits.
+        let is_wide = worker.uses_mma && worker.sources > mma_depth(geometry.dtype);
+        let tiles = geometry.images * worker.tiles().area();
+        let share = tiles.min(splits * tile_workers * worker.tiles_at_once()) as f64 / tiles as f64;
+        let bytes = share * (geometry.source_values() * geometry.dtype.bytes()) as f64;
+        let lines = (bytes / LINE_BYTES).ceil() as usize;
+        (geometry.layout == Layout::Nhwc && reads_most && is_wide && lines <= MOST_PREFETCHED_LINES)
+            .then_some(lines)
+    }
+
     /// Shared memory holds the block's weights or, in a weight gradient, its accumulators while they are added up.
     pub fn shared_bytes(&self) -> usize {
         let Self { worker, channel_workers, .. } = self;
         let Worker { geometry, targets, .. } = worker;
         match (geometry.is_weight_gradient, worker.uses_mma) {
             (true, _) => 4 * (self.threads() + 1) * (worker.accumulators() + targets).min(SUMS_AT_ONCE),
-            (false, true) => 16 * WARP * channel_workers * worker.chunks() * geometry.taps().area(),
+            (false, true) => {
+                16 * WARP
+                    * channel_workers
+                    * worker.chunks()
+                    * worker.mmas_of_chunk()
+                    * geometry.taps().area()
+            }
             (false, false) => 4 * (channel_workers | 1) * targets * geometry.sources * geometry.taps().area(),
         }
     }
@@ -221,6 +259,9 @@ impl Schedule {
             (false, true) => "correlate",
             (true, true) => "mma_correlate",
         };
+        if name == "mma_filter" {
+            constants.extend(constants!(PREFETCHED_LINES = self.prefetched_lines().unwrap_or(0)));
+        }
         if name == "correlate" {
             constants.extend(constants!(HAS_BIAS = geometry.has_bias));
         }
