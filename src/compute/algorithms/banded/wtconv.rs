@@ -3,14 +3,14 @@
 
 use super::block::{Activations, MATRIX_BYTES, Schedule, Warp, row_product_turns};
 use super::planes::{Plane, Planes, SharedMemory, Strips};
-use crate::compute::algorithms::pyramid::{Direction, FilterSet, Pyramid, Steps};
+use crate::compute::algorithms::pyramid::{Direction, FilterSet, Low, Pyramid, Steps};
 use crate::compute::algorithms::{Cores, Unsupported};
 use crate::compute::device::{Gpu, WARP};
 use crate::compute::plan::{
-    Action, Argument, BufferId, Constants, Kernel, Launch, PlanBuilder, Step, Unit, constants,
+    Action, Argument, BufferId, Constants, Launch, PlanBuilder, Step, Unit, constants,
 };
 use crate::compute::problem::Pass;
-use crate::compute::tensor::{DType, Layout, Pair};
+use crate::compute::tensor::{DType, Pair};
 
 /// A wider filter's band does not fit the K of one MMA.
 const MOST_K: usize = 5;
@@ -193,29 +193,6 @@ impl<'a> Banded<'a> {
         build(plan, &Banded { pyramid, activations, gpu: self.gpu, levels_before }, buffers)
     }
 
-    /// Adds the step that makes the means of level 2 from a tensor that has every `stride`-th pixel.
-    fn shrink(&self, plan: &mut PlanBuilder<'_>, name: &str, stride: Pair, [source, means]: [BufferId; 2]) {
-        let Activations { shape, dtype, layout } = self.activations;
-        let depth = if layout == Layout::Nhwc { dtype.vector_width(shape.c) } else { 1 };
-        let constants = constants!(
-            Value = dtype,
-            Argument0 = dtype,
-            IS_NHWC = layout == Layout::Nhwc,
-            IMAGES = shape.n,
-            CHANNELS = shape.c,
-            HEIGHT = shape.h,
-            WIDTH = shape.w,
-            STRIDE_Y = stride.y,
-            STRIDE_X = stride.x,
-            DEPTH = depth,
-        );
-        let (kernel, count) =
-            (Kernel::new("banded/shrink.cu", "banded_shrink", constants), plan.buffer(means).elements);
-        let (arguments, launch) =
-            ([plan.input(source), plan.output(means)], Launch::flat(kernel, count / depth));
-        plan.step(format!("{name}, means"), arguments, 32 * count as u64, Action::Launch(launch));
-    }
-
     fn push(
         &self,
         plan: &mut PlanBuilder<'_>,
@@ -257,7 +234,11 @@ impl Steps for Banded<'_> {
                 levels,
                 ["means of level", "result of level"],
                 |plan, below, [means, result]| {
-                    self.shrink(plan, name, schedule.warp.inputs.stride, [source, means]);
+                    self.pyramid.planner(plan, name).shrink(
+                        Low::Means,
+                        schedule.warp.inputs.stride,
+                        [source, means],
+                    );
                     deep = Some(result);
                     below.filter(plan, &format!("{name}, deep levels"), direction, [means, result])
                 },

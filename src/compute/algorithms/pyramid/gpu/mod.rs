@@ -27,6 +27,13 @@ pub const TUNING: &[OptionSpec] = &[ROWS, THREADS, DEEP];
 
 const SHALLOW_LEVELS: usize = 2;
 
+/// How an LL band is scaled: as in Haar's orthogonal transform, or to the mean of its pixels.
+#[derive(Clone, Copy)]
+pub enum Low {
+    Haar,
+    Means,
+}
+
 /// The buffers of `pyramid_filter`, beside the filters.
 struct FilterBuffers {
     source: BufferId,
@@ -68,7 +75,8 @@ impl Planner<'_, '_> {
         let mut deep = None;
         if let Some(deep_pyramid) = self.deep_pyramid(&schedule) {
             let [low, result] = self.deep_buffers(["LL2", "deep levels"]);
-            self.shrink(direction, source, low);
+            let stride = if direction == Direction::Adjoint { self.pyramid.stride } else { Pair::ONE };
+            self.shrink(Low::Haar, stride, [source, low]);
             let name = format!("{}, deep levels", self.name);
             deep_pyramid.filter(self.plan, &name, direction, [low, result])?;
             deep = Some(result);
@@ -166,24 +174,37 @@ impl Planner<'_, '_> {
         names.map(|name| self.plan.workspace(name, DType::F32, elements))
     }
 
-    fn shrink(&mut self, direction: Direction, source: BufferId, low: BufferId) {
-        let shape = self.pyramid.shape;
-        let spread = if direction == Direction::Adjoint { self.pyramid.stride } else { Pair::ONE };
+    /// Adds the step that makes the LL band of level 2 from a tensor that has every `stride`-th pixel.
+    pub fn shrink(&mut self, kind: Low, stride: Pair, [source, low]: [BufferId; 2]) {
+        let Pyramid { shape, layout, .. } = *self.pyramid;
+        let (dtype, count) = (self.plan.buffer(low).dtype, self.plan.buffer(low).elements);
+        let depth = if layout == Layout::Nhwc { dtype.vector_width(shape.c) } else { 1 };
+        let (name, divisor) = match kind {
+            Low::Haar => ("LL2", 4),
+            Low::Means => ("means", 16),
+        };
         let constants = constants!(
-            Value = self.plan.buffer(source).dtype,
-            IS_NHWC = self.pyramid.layout == Layout::Nhwc,
+            Value = dtype,
+            Argument0 = self.plan.buffer(source).dtype,
+            IS_NHWC = layout == Layout::Nhwc,
             IMAGES = shape.n,
             CHANNELS = shape.c,
             HEIGHT = shape.h,
             WIDTH = shape.w,
-            SPREAD_Y = spread.y,
-            SPREAD_X = spread.x,
+            STRIDE_Y = stride.y,
+            STRIDE_X = stride.x,
+            DEPTH = depth,
+            DIVISOR = divisor,
         );
-        let kernel = Kernel::new("pyramid/shrink.cu", "pyramid_shrink", constants);
-        let patches = self.plan.buffer(low).elements;
-        let launch = Action::Launch(Launch::flat(kernel, patches));
+        let launch =
+            Launch::flat(Kernel::new("pyramid/shrink.cu", "pyramid_shrink", constants), count / depth);
         let arguments = [self.plan.input(source), self.plan.output(low)];
-        self.plan.step(format!("{}, LL2", self.name), arguments, 16 * patches as u64, launch);
+        self.plan.step(
+            format!("{}, {name}", self.name),
+            arguments,
+            32 * count as u64,
+            Action::Launch(launch),
+        );
     }
 
     fn launch_filter(&mut self, schedule: &Schedule, direction: Direction, buffers: FilterBuffers) {
