@@ -157,6 +157,15 @@ fn resuming_counts_only_the_runs_of_this_device_and_these_kernels() {
 }
 
 #[test]
+fn resuming_with_a_search_repeats_a_run_that_was_not_tuned() {
+    let (place, _) = with_one_run();
+    let before = stored_runs(&place);
+    assert_eq!(save(&place, &[SMALL, "--resume", "--tune", "--tune-budget", "0.01"]).code, Some(0));
+    let after = stored_runs(&place);
+    assert!(after.len() == 1 && after != before);
+}
+
+#[test]
 fn commands_that_save_at_once_keep_each_others_runs() {
     let (place, _) = with_one_run();
     std::thread::scope(|scope| {
@@ -239,4 +248,13 @@ fn the_gate_fails_on_a_run_that_is_gone_or_new_and_failed() {
         assert_says(gate(old, new, &[]), 1, words);
         assert_eq!([gate(old, new, &["--allow-missing"]).code, gate(new, old, &[]).code], [Some(0); 2]);
     }
+}
+
+#[test]
+fn the_gate_fails_on_a_run_that_has_lost_accuracy() {
+    let (place, session) = with_one_run();
+    place.write("b.ron", edited(&session, "samples_us:", "has_less_accurate_result:true,samples_us:"));
+    let gate = |old, new| place.run(&["diff", old, new, "--fail-if-slower", "5", "--allow-missing"]);
+    assert_says(gate("a.ron", "b.ron"), 1, "less accurate");
+    assert_eq!([gate("b.ron", "b.ron").code, gate("b.ron", "a.ron").code], [Some(0); 2]);
 }

@@ -58,6 +58,13 @@ impl<R: Borrow<Run>> Change<R> {
         )
     }
 
+    /// Whether both runs are verified, and only the new one is less accurate than its type.
+    pub fn has_lost_accuracy(&self) -> bool {
+        let is_less_accurate =
+            |run: &Option<R>| run.as_ref().is_some_and(|run| run.borrow().is_less_accurate());
+        self.ratio.is_some() && is_less_accurate(&self.new) && !is_less_accurate(&self.old)
+    }
+
     /// One word, which scripts rely on. Times within the margin are the same.
     pub fn verdict(&self, margin: f64) -> &'static str {
         match (self.ratio, self.statuses()) {

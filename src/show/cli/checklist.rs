@@ -6,7 +6,7 @@ use crate::compute::algorithms::Selection;
 use crate::compute::device::Device;
 use crate::compute::problem::Problem;
 use crate::measure::harness::Provenance;
-use crate::measure::profile::{Job, Run, Settings};
+use crate::measure::profile::{Job, Measurement, Run, Settings};
 use crate::measure::worker::{Machine, SavedPlan};
 
 /// What becomes of the runs that the file already has.
@@ -99,10 +99,10 @@ impl Checklist {
                             .then_some((number, run))
                     });
                 // A run that failed or did not apply is tried again.
-                let Some((number, Run { measurement: Some(measurement), .. })) = latest else { continue };
-                if job.settings.diagnoses
-                    && measurement.diagnosis.as_ref().is_none_or(|it| it.refusal.is_some())
-                {
+                let Some((number, run @ Run { measurement: Some(measurement), .. })) = latest else {
+                    continue;
+                };
+                if lacks_what_is_asked(run, measurement, &job.settings) {
                     continue;
                 }
                 match (&measurement.provenance, machine.provenances.get(&number)) {
@@ -202,9 +202,22 @@ fn is_asked_by<'a>(jobs: &'a [Job], device: Option<&'a Device>) -> impl Fn(&Run)
     }
 }
 
-/// Without CUDA sources of ours, the kernels are part of the program or of a library.
+/// Another version of the program may plan the same CUDA sources differently. Without such sources, the kernels are
+/// part of the program or of a library.
 fn has_same_kernels(then: &Provenance, now: &Provenance) -> bool {
-    then.kernels_hash == now.kernels_hash && (now.kernels_hash.is_some() || then.software == now.software)
+    let has_same_software = match now.kernels_hash {
+        Some(_) => then.software.first() == now.software.first(),
+        None => then.software == now.software,
+    };
+    then.kernels_hash == now.kernels_hash && has_same_software
+}
+
+/// Whether the settings ask for a diagnosis or a search that a run may not have had.
+fn lacks_what_is_asked(run: &Run, measurement: &Measurement, settings: &Settings) -> bool {
+    let lacks_diagnosis = measurement.diagnosis.as_ref().is_none_or(|it| it.refusal.is_some());
+    let lacks_tuning =
+        run.tuned.is_empty() && run.selection.definition().is_some_and(|it| !it.tuning.is_empty());
+    (settings.diagnoses && lacks_diagnosis) || (settings.tuning_budget_s.is_some() && lacks_tuning)
 }
 
 /// Where each problem occurs in a list.
@@ -212,4 +225,20 @@ fn numbers(problems: impl Iterator<Item = Problem>) -> HashMap<Problem, Vec<usiz
     let mut numbers = HashMap::<_, Vec<_>>::new();
     problems.enumerate().for_each(|(number, problem)| numbers.entry(problem).or_default().push(number));
     numbers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Provenance, has_same_kernels};
+
+    #[test]
+    fn the_same_sources_are_other_kernels_in_another_version_but_not_under_another_driver() {
+        let of = |software: [&str; 2]| Provenance {
+            software: software.map(String::from).to_vec(),
+            kernels_hash: Some("0123".into()),
+        };
+        let then = of(["convscope 1", "driver 1"]);
+        assert!(has_same_kernels(&then, &of(["convscope 1", "driver 2"])));
+        assert!(!has_same_kernels(&then, &of(["convscope 2", "driver 1"])));
+    }
 }

@@ -19,7 +19,7 @@ use crate::units;
 pub struct Arguments {
     old: PathBuf,
     new: PathBuf,
-    /// Exit with 1 if a run is slower by more than this, no longer runs right or is gone, or if an added one fails
+    /// Exit with 1 if a run is slower by more than this, no longer runs right, has lost accuracy or is gone, or if an added one fails
     #[arg(long, value_name = "PERCENT", value_parser = super::parse_percent)]
     fail_if_slower: Option<f64>,
     /// With --fail-if-slower, judge only the runs that are in both files
@@ -45,6 +45,8 @@ struct Row<'a> {
     ratio_high: Option<f64>,
     verdict: &'static str,
 }
+
+const LESS_ACCURATE: &str = "less accurate than their type, and were not before";
 
 type Change<'a> = diff::Change<&'a Run>;
 
@@ -91,6 +93,7 @@ pub fn diff(arguments: &Arguments) -> Result<(), Failure> {
         let regression = match row.verdict {
             "broken" => "broken",
             "slower" if row.ratio > Some(1.0 + threshold) => &slower,
+            _ if change.has_lost_accuracy() => LESS_ACCURATE,
             _ if arguments.allow_missing => continue,
             "removed" if change.either.status == Status::Ok => {
                 "verified in the old file and gone from the new"
@@ -106,7 +109,8 @@ pub fn diff(arguments: &Arguments) -> Result<(), Failure> {
     if counts.is_empty() {
         return Ok(printed?);
     }
-    let can_be_allowed = counts.keys().any(|&regression| regression != "broken" && regression != slower);
+    let can_be_allowed =
+        counts.keys().any(|&regression| !["broken", LESS_ACCURATE, &slower].contains(&regression));
     let remedy =
         if can_be_allowed { "; --allow-missing judges only the runs that are in both files" } else { "" };
     let counts =

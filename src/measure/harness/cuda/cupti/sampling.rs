@@ -21,6 +21,8 @@ const BATCH: usize = 4096;
 const STALL_PREFIX: &str = "smsp__pcsamp_warps_issue_stalled_";
 /// CUPTI's own choice is 512 MiB, which takes long to allocate.
 const HARDWARE_BUFFER_BYTES: u64 = 64 << 20;
+/// If the hardware drops a larger share of its samples, those that are left may not stand for all.
+const MOST_DROPPED: f64 = 0.05;
 
 /// PC sampling, while it is switched on. It sees only kernels that are loaded meanwhile.
 pub struct Sampler {
@@ -159,7 +161,7 @@ impl Sampler {
             kernels.iter().map(|(cubin, _)| self.checksum(cubin)).collect::<Result<Vec<_>, _>>()?;
         let (buffer, mut samples) =
             (&mut self.buffers[1], Vec::from_iter(kernels.iter().map(|_| Vec::new())));
-        let mut other_names = HashSet::new();
+        let (mut other_names, mut taken, mut dropped) = (HashSet::new(), 0, 0);
         loop {
             // SAFETY: the buffer has room for as many instructions as it says, each with every stall reason.
             unsafe {
@@ -188,9 +190,15 @@ impl Sampler {
                     }));
                 }
             }
+            (taken, dropped) = (taken + buffer.data.totalSamples, dropped + buffer.data.droppedSamples);
             if buffer.data.totalNumPcs == 0 {
                 break;
             }
+        }
+        if dropped as f64 > MOST_DROPPED * taken as f64 {
+            return Err(BackendError::Unavailable(format!(
+                "the card dropped {dropped} of its {taken} samples"
+            )));
         }
         // Samples under the name of an earlier run's kernel belong to these, whose lines' shares would then be wrong.
         match other_names.is_disjoint(&sampled.names) {
