@@ -30,7 +30,7 @@ fn each_card_bounds_a_layer_by_its_own_rates() {
         ("rtx3060", 0.36, [12.74, 12.74, 25.48, 25.48]),
         ("RTX4090", 1.008, [82.6, 82.6, 165.2, 165.2]),
         ("rtx5090", 1.792, [104.8, 104.8, 209.5, 209.5]),
-        ("h100-recorded", 3.054, [66.65, 470.1, 940.2, 940.2]),
+        ("h100-recorded", 3.054, [66.65, 459.5, 919.0, 919.0]),
     ];
     for (card, dram, rates) in cards {
         let flags = ["--dtype", "f32,tf32,f16,bf16", "--algo", "cudnn", "--device", card];
