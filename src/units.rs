@@ -52,6 +52,8 @@ pub fn change(from: f64, to: f64) -> String {
     match to / from {
         _ if (to - from).abs() <= 5e-4 * from => "same".into(),
         ratio if !ratio.is_normal() => String::new(),
+        ratio @ 1e4.. => format!("{ratio:.0e}×"),
+        ratio @ ..=1e-4 => format!("÷{:.0e}", 1.0 / ratio),
         ratio @ 2.0.. => format!("{}×", figure(ratio)),
         ratio @ ..=0.5 => format!("÷{}", figure(1.0 / ratio)),
         ratio @ 1.0.. => format!("+{}", percent(ratio - 1.0)),
@@ -129,8 +131,8 @@ mod tests {
 
     #[test]
     fn a_change_is_a_percentage_while_it_is_small() {
-        let changes = [100.0, 100.4, 131.0, 60.0, 310.0, 25.0, 0.0].map(|to| change(100.0, to));
-        assert_eq!(changes, ["same", "+0.4%", "+31%", "−40%", "3.10×", "÷4.00", ""]);
+        let changes = [100.0, 100.4, 131.0, 60.0, 310.0, 25.0, 0.0, 2e7, 3e-4].map(|to| change(100.0, to));
+        assert_eq!(changes, ["same", "+0.4%", "+31%", "−40%", "3.10×", "÷4.00", "", "2e5×", "÷3e5"]);
     }
 
     #[test]

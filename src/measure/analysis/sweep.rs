@@ -60,12 +60,13 @@ impl<'a> Results<'a> {
         runs.sort_by(|a, b| cost(a.1).total_cmp(&cost(b.1)));
         let (index, run) = *runs.first()?;
         let rival = runs.get(1).map(|&(_, rival)| {
-            let outcome = match self.metric {
-                Metric::Memory if cost(rival) == cost(run) => Outcome::Same,
-                Metric::Memory => Outcome::Slower,
-                _ => Ratio::of(rival, run).map_or(Outcome::Unclear, Ratio::outcome),
+            let (lead, outcome) = match (self.metric, Ratio::of(rival, run)) {
+                (Metric::Memory, _) if cost(rival) == cost(run) => (1.0, Outcome::Same),
+                (Metric::Memory, _) => (cost(rival) / cost(run), Outcome::Slower),
+                (_, Some(ratio)) => (ratio.estimate, ratio.outcome()),
+                (_, None) => (1.0, Outcome::Unclear),
             };
-            (rival, cost(rival) / cost(run), outcome)
+            (rival, lead, outcome)
         });
         Some(Winner { index, run, rival })
     }

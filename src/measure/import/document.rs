@@ -17,7 +17,8 @@ pub enum Document {
     Code(Selection),
 }
 
-pub fn open(path: &Path) -> Result<Document, String> {
+/// Only a model takes `input_shapes`.
+pub fn open(path: &Path, input_shapes: Vec<suite::InputShape>) -> Result<Document, String> {
     if Language::of(path).is_some() {
         return Selection::of_file(path).map(Document::Code);
     }
@@ -31,7 +32,7 @@ pub fn open(path: &Path) -> Result<Document, String> {
     } else if is_named("ron") || Session::is_start_of_one(&start) || !path.is_file() {
         Session::open(path).map(|session| Document::Session(Box::new(session)))
     } else {
-        return suite::open(path, &suite::Options::default())
+        return suite::open(path, &suite::Options { batch: None, input_shapes })
             .map(Document::Suite)
             .map_err(|error| error.to_string());
     };

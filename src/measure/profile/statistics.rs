@@ -38,6 +38,8 @@ fn sorted(samples: &[f64]) -> Vec<f64> {
 pub struct Ratio {
     pub estimate: f64,
     pub interval: Option<[f64; 2]>,
+    /// Whether it is the median of each round's ratio, and not the ratio of two medians.
+    pub is_paired: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,10 +62,14 @@ impl Ratio {
         let estimate = quantile(ours, 0.5)? / quantile(theirs, 0.5)?;
         if is_paired {
             let ratios: Vec<f64> = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs).collect();
-            return Some(Self { estimate: quantile(&ratios, 0.5)?, interval: interval(&ratios) });
+            return Some(Self { estimate: quantile(&ratios, 0.5)?, interval: interval(&ratios), is_paired });
         }
         let spread = noise(ours).zip(noise(theirs)).map(|(ours, theirs)| ours.hypot(theirs).exp());
-        Some(Self { estimate, interval: spread.map(|spread| [estimate / spread, estimate * spread]) })
+        Some(Self {
+            estimate,
+            interval: spread.map(|spread| [estimate / spread, estimate * spread]),
+            is_paired,
+        })
     }
 
     pub fn outcome(self) -> Outcome {

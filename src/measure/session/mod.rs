@@ -72,7 +72,15 @@ impl Session {
     /// Then a few of those layers on an H200.
     pub fn recorded() -> Self {
         let runs = |text| text::parse(text).expect("the embedded sessions are valid").session.runs;
-        Self::new(None, Vec::new(), RECORDED.into_par_iter().flat_map_iter(runs).collect())
+        let mut runs: Vec<Run> = RECORDED.into_par_iter().flat_map_iter(runs).collect();
+        // A diagnosed run takes the place of the same run in a suite's file.
+        let is_diagnosed = |run: &Run| run.verified().is_some_and(|it| it.diagnosis.is_some());
+        let key = |run: &Run| {
+            (run.problem, run.selection.clone(), run.device.clone(), run.cache, run.workspace_limit)
+        };
+        let diagnosed = Vec::from_iter(runs.iter().filter(|run| is_diagnosed(run)).map(key));
+        runs.retain(|run| is_diagnosed(run) || !diagnosed.contains(&key(run)));
+        Self::new(None, Vec::new(), runs)
     }
 
     /// Whether a session of any version begins with these bytes.

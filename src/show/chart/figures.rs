@@ -139,7 +139,12 @@ pub fn against(run: &Run, other: &Run, name: &str) -> Option<String> {
 pub fn standing(run: &Run, rivals: &[&Run]) -> Option<String> {
     let others = by_speed(rivals.iter().copied().filter(|rival| rival.asked() != run.asked()));
     let best = others.first().filter(|_| run.can_win())?;
-    let against = against(run, best, &best.asked().to_string())?;
+    // The algorithm's name alone would be read as that of whichever of its variants is shown.
+    let is_variant =
+        |other: &&Run| other.selection.algorithm == best.selection.algorithm && other.asked() != best.asked();
+    let is_ambiguous = best.asked().options.0.is_empty() && rivals.iter().any(is_variant);
+    let name = format!("{}{}", if is_ambiguous { "the default " } else { "" }, best.asked());
+    let against = against(run, best, &name)?;
     Some(match Ratio::of(run, best)?.outcome() {
         Outcome::Faster => format!("It is the fastest, {against}."),
         _ if run.time_us() <= best.time_us() => format!("It has the least time, and is {against}."),

@@ -31,6 +31,7 @@ use crate::compute::device::DeviceChoice;
 use crate::compute::problem::ProblemError;
 use crate::measure::harness::{self, Backend};
 use crate::measure::import::document;
+use crate::measure::import::suite::InputShape;
 use crate::measure::session::{self, FileError, FileKind, Session, paths};
 use crate::measure::worker::{self, Launcher, Target};
 
@@ -40,6 +41,9 @@ use crate::measure::worker::{self, Launcher, Target};
 struct Cli {
     /// A saved session, a picture, an ONNX model or your own kernel to open
     file: Option<PathBuf>,
+    /// The shape of that model's input, such as 1x3x640x640 or images=1x3x640x640; repeatable
+    #[arg(long, value_name = "[NAME=]SHAPE", requires = "file")]
+    input_shape: Vec<InputShape>,
     #[command(flatten)]
     target: TargetArgs,
     #[command(flatten)]
@@ -243,7 +247,7 @@ pub fn run_words(words: impl IntoIterator<Item = impl Into<std::ffi::OsString> +
         {
             Err(Failure::Usage("put the command first, and its files and flags after it".into()))
         }
-        None => open_window(cli.file, cli.workers.launchers(), cli.target.target()),
+        None => open_window(cli.file, cli.input_shape, cli.workers.launchers(), cli.target.target()),
         Some(Command::Run(arguments)) => run::run(&arguments),
         Some(Command::New(arguments)) => new::new(&arguments),
         Some(Command::Explain(arguments)) => explain::explain(&arguments),
@@ -275,7 +279,12 @@ pub fn run_words(words: impl IntoIterator<Item = impl Into<std::ffi::OsString> +
     }
 }
 
-fn open_window(file: Option<PathBuf>, launchers: Vec<Launcher>, target: Target) -> Result<(), Failure> {
+fn open_window(
+    file: Option<PathBuf>,
+    input_shapes: Vec<InputShape>,
+    launchers: Vec<Launcher>,
+    target: Target,
+) -> Result<(), Failure> {
     // A mistyped command is taken for a file's name.
     if let Some(word) = file.as_ref().filter(|file| file.extension().is_none() && !file.exists()) {
         let command = Cli::command();
@@ -286,7 +295,7 @@ fn open_window(file: Option<PathBuf>, launchers: Vec<Launcher>, target: Target) 
             crate::suggest::choices(&word, &names)
         )));
     }
-    let opened = file.map(|path| document::open(&path).map(|document| (path, document)));
+    let opened = file.map(|path| document::open(&path, input_shapes).map(|document| (path, document)));
     crate::show::ui::open(launchers, target, opened.transpose().map_err(Failure::Failed)?)
         .map_err(Failure::Failed)
 }

@@ -9,7 +9,7 @@ use super::controller::Controller;
 use super::device_menu::DeviceMenu;
 use super::search::Search;
 use super::side_panels::{self, SidePanels};
-use super::state::State;
+use super::state::{State, Subject};
 use super::tabs::Tabs;
 use super::view::About;
 use super::widgets::file_name;
@@ -74,7 +74,7 @@ pub fn show(
     let views: Vec<About> = tabs.views.iter().map(|view| view.about()).collect();
     let (padding, width) = (ui.spacing().button_padding, ui.available_width());
     let mut measuring = |ui: &mut Ui, commands: &mut Vec<Command>| {
-        run_controls(ui, state, &controller.pool, commands);
+        run_controls(ui, state, tabs, &controller.pool, commands);
         ui.separator();
         let room = vec2(ui.available_width().min(340.0), ui.spacing().interact_size.y);
         ui.allocate_ui_with_layout(room, Layout::right_to_left(Align::Center), |ui| {
@@ -123,7 +123,8 @@ pub fn shortcuts(
     // A text field has an undo of its own. egui lets Ctrl+S match Ctrl+Shift+S too, so Shift is tried first.
     let history =
         [REDO, ("", shortcut(Key::Y), REDO.2), UNDO].into_iter().filter(|_| !context.text_edit_focused());
-    let items = history.chain([SAVE_AS, OPEN, SAVE, QUIT, RUN, STOP]);
+    let run = tabs.shows(state, Subject::Problem).then_some(RUN);
+    let items = history.chain([SAVE_AS, OPEN, SAVE, QUIT, STOP]).chain(run);
     commands.extend(items.filter(|item| is_pressed(item.1)).map(|item| item.2()));
     let views = tabs.views.iter().zip(VIEW_KEYS).filter(|(_, key)| is_pressed(shortcut(*key)));
     commands.extend(views.map(|(view, _)| view.about().show_command()));
@@ -228,8 +229,10 @@ fn help_menu(ui: &mut Ui, views: &[About]) {
 }
 
 /// These are laid out from right to left.
-fn run_controls(ui: &mut Ui, state: &State, pool: &Pool, commands: &mut Vec<Command>) {
-    let (cannot_run, is_gpu) = (state.why_not_runnable(), state.shows_gpu());
+fn run_controls(ui: &mut Ui, state: &State, tabs: &Tabs, pool: &Pool, commands: &mut Vec<Command>) {
+    let is_hidden = !tabs.shows(state, Subject::Problem);
+    let cannot_run = state.why_not_runnable().or(is_hidden.then_some("This view does not show the problem"));
+    let is_gpu = state.shows_gpu();
     let cannot_tune = cannot_run.or((!is_gpu).then_some("Only GPU kernels have tuning options"));
     for (button, help, why_not, command) in [
         (

@@ -261,6 +261,7 @@ fn shape(symbol: Symbol) -> MarkerShape {
         Symbol::Circle => MarkerShape::Circle,
         Symbol::Diamond => MarkerShape::Diamond,
         Symbol::Down => MarkerShape::Down,
+        Symbol::Left => MarkerShape::Left,
     }
 }
 

@@ -62,6 +62,7 @@ impl<K: PartialEq> TableView<K> {
     pub fn show<R>(&mut self, ui: &mut Ui, table: &Table<'_, R>, options: Options<'_, K>) -> Option<Click> {
         let Options { name, rows_key, usual_order, is_newest_first, selected, always_has_keys } = options;
         let order = self.order.clone().or(usual_order);
+        let is_new = self.sorted_for.is_none();
         let wanted = Some((rows_key, order.clone()));
         if self.sorted_for != wanted || self.sorted.len() != table.rows.len() {
             (self.sorted, self.sorted_for) = (table.sorted(order.as_ref()), wanted);
@@ -83,6 +84,10 @@ impl<K: PartialEq> TableView<K> {
 
         let position = selected.and_then(|row| self.sorted.iter().position(|other| *other == row));
         let mut area = ScrollArea::vertical().auto_shrink(false).min_scrolled_height(0.0).animated(false);
+        // egui remembers the offset of whichever table was here before, even from one start to the next.
+        if is_new {
+            area = area.vertical_scroll_offset(0.0);
+        }
         let followed = selected.map(|row| (row, order));
         // A selected row that is in sight stays so while rows are added above it.
         let is_pushed =

@@ -155,7 +155,8 @@ fn assign<'a>(
 
 fn input_value(input: &Declaration, dims: Option<Vec<Int>>) -> Known {
     let fault = |fault: &str| format!("the input {} {fault}", describe(input)).into();
-    let dims = dims.ok_or_else(|| fault("has open sizes: give them with --input-shape"))?;
+    let dims =
+        dims.ok_or_else(|| fault("has open sizes: give its shape, on the command line with --input-shape"))?;
     let value = Value::new(Element::of(input.tensor.element_type.into()), dims);
     value.map(Rc::new).map_err(|_| fault("is given an impossible shape"))
 }

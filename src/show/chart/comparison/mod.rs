@@ -137,7 +137,18 @@ impl<'a> Comparison<'a> {
     pub fn summary(&self) -> Option<String> {
         let ranked = |group| Some(by_speed(self.runs_of(&self.rivals(group)))).filter(|runs| runs.len() > 1);
         let (group, runs) = self.groups.iter().rev().find_map(|group| Some((group, ranked(group)?)))?;
-        let (fastest, name) = (runs[0], |run: &Run| run.asked().to_string());
+        let is_of_shown = self.groups.last().is_some_and(|last| std::ptr::eq(last, group));
+        let name = |run: &Run| {
+            let is_its = |row: &Row<'_>| row.entry.run.is_some_and(|own| std::ptr::eq(own, run));
+            let is_only_kept = self.rows.iter().filter(|row| is_its(row)).all(|row| row.is_kept);
+            let has_twin = runs.iter().any(|&other| {
+                !std::ptr::eq(other, run)
+                    && other.asked() == run.asked()
+                    && other.conditions() == run.conditions()
+            });
+            format!("{}{}", if is_only_kept && has_twin { "the kept " } else { "" }, run.asked())
+        };
+        let fastest = runs[0];
         // Across groups, the rival that matters is the best of another group.
         let rival = runs[1..].iter().find(|run| run.conditions() != fastest.conditions()).unwrap_or(&runs[1]);
         let told_from = |run: &Run, other: &Run| match differences(run.conditions(), other.conditions()) {
@@ -160,7 +171,6 @@ impl<'a> Comparison<'a> {
             all if all.len() == runs.len() => " All are as accurate.".into(),
             some => format!(" Most accurate: {}.", Vec::from_iter(some.into_iter().map(name)).join(", ")),
         };
-        let is_of_shown = self.groups.last().is_some_and(|last| std::ptr::eq(last, group));
         Some(format!(
             "Fastest{}: {}, {lead}.{accurate}",
             if is_of_shown { "" } else { " of the kept" },

@@ -111,6 +111,8 @@ impl Comparison<'_> {
             .and_then(|ratio| ratio.interval)
             .map(|[low, high]| format!("{:.3} to {:.3}", 1.0 / high, 1.0 / low));
         spot.figures.extend(speed_ups.map(|ends| ("Speed-up, 95% interval", ends)));
+        let method = |ratio: Ratio| if ratio.is_paired { "each round's ratio" } else { "the two medians" };
+        spot.figures.extend(ratio.map(|ratio| ("Speed-up from", method(ratio).into())));
         if entry.verified().is_some() && layout.has_controls {
             drawing.marker(Marker::dot(palette.weak_text), radio.center(), 5.0, false);
             if layout.baseline == Some(index) {

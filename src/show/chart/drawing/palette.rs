@@ -153,16 +153,19 @@ pub enum Symbol {
     Circle,
     Diamond,
     Down,
+    Left,
 }
 
 impl Marker {
     pub fn of(palette: &Palette, algorithm: &str) -> Self {
         const SYMBOLS: [Symbol; 5] =
             [Symbol::Square, Symbol::Up, Symbol::Circle, Symbol::Diamond, Symbol::Down];
-        // A user's file takes them from its name, so that they stay the same as other files come and go.
+        // A user's file has a shape of its own. Its colour is from its name, and so stays as other files come and go.
         let of_name = || algorithm.bytes().fold(0, |sum, byte| (31 * sum + usize::from(byte)) % 9973);
-        let index = Registry::built_in().position(algorithm).unwrap_or_else(of_name);
-        Self { colour: palette.series[index % palette.series.len()], symbol: SYMBOLS[index % SYMBOLS.len()] }
+        let position = Registry::built_in().position(algorithm);
+        // Each round of the shapes starts one further on, since similar colours lie five apart.
+        let symbol = position.map_or(Symbol::Left, |at| SYMBOLS[(at + at / SYMBOLS.len()) % SYMBOLS.len()]);
+        Self { colour: palette.series[position.unwrap_or_else(of_name) % palette.series.len()], symbol }
     }
 
     pub fn dot(colour: Color32) -> Self {
@@ -181,6 +184,7 @@ impl Marker {
             Symbol::Circle => (24, 0.0),
             Symbol::Diamond => (4, 0.0),
             Symbol::Down => (3, 0.25),
+            Symbol::Left => (3, 0.5),
         }
     }
 

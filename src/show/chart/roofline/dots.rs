@@ -51,7 +51,7 @@ impl<'a> Roofline<'a> {
 
     fn dot(&self, index: usize, uses_measured_bytes: bool) -> Option<Dot<'a>> {
         let (role, entry) = self.entries[index];
-        let figures = entry.figures?;
+        let figures = entry.figures.filter(|_| entry.applies())?;
         let flops = match self.settings.flops {
             Flops::Definition => entry.problem.flops(),
             Flops::Executed => figures.executed_flops(),

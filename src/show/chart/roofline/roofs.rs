@@ -79,7 +79,12 @@ impl Cards {
         let binding = roofs.unit_for(self.dtype);
         let dram = format!("DRAM {}", units::rate(roofs.dram_bytes_per_s, "B"));
         roof(plot, slope(ridge), dram, palette.text, false);
-        roof(plot, level(ridge), peak_name(&self.own, binding), palette.text, false);
+        roof(plot, level(ridge), String::new(), palette.text, false);
+        // The cache's roof goes on at the same height, which leaves room for the name where the ridge is near the edge.
+        let (name, bytes_per_s) = self.cache;
+        let top = self.meeting(bytes_per_s, roofs.peak_flops_per_s(binding));
+        let text = peak_name(&self.own, binding);
+        plot.annotate(Annotation::Along { ends: level(top), is_from_left: false, text }, palette.text);
         plot.point(ridge, Marker::dot(palette.text), 3.0, true);
 
         let other_unit = if binding.is_scalar() { roofs.unit_for(DType::F16) } else { Unit::Scalar };
@@ -90,8 +95,6 @@ impl Cards {
             }
             roof(plot, level(other), peak_name(&self.own, other_unit), palette.weak_text, true);
         }
-        let (name, bytes_per_s) = self.cache;
-        let top = self.meeting(bytes_per_s, roofs.peak_flops_per_s(binding));
         roof(plot, slope(top), format!("{name} {}", units::rate(bytes_per_s, "B")), palette.weak_text, true);
         roof(plot, [top, ridge], String::new(), palette.weak_text, true);
     }

@@ -7,12 +7,16 @@ use std::sync::Arc;
 use egui::{Context, ViewportCommand};
 
 use super::Controller;
+use crate::compute::algorithms::PAPERS;
 use crate::measure::analysis::fastest;
 use crate::measure::analysis::findings::Remedy;
+use crate::measure::analysis::papers::Evidence;
 use crate::measure::profile::Settings;
+use crate::measure::session::Runs;
 use crate::measure::session::view_state::KeptRun;
 use crate::measure::worker::Launcher;
 use crate::show::ui::command::{Command, FileAction};
+use crate::show::ui::files::Request;
 use crate::show::ui::state::{Message, State, Subject};
 
 impl Controller {
@@ -33,9 +37,9 @@ impl Controller {
             Command::Refuse(error) => state.fail(error),
             Command::DismissMessage => state.message = None,
             Command::Choose { action, is_typed } => self.files.ask(context, state, action, is_typed),
-            Command::Use(action, path) => self.files.start(context, state, action, path, false),
+            Command::Use(action, path) => self.files.start(context, state, Request::new(action, path)),
             Command::Save => match state.path().map(PathBuf::from) {
-                Some(path) => self.files.start(context, state, FileAction::Save, path, false),
+                Some(path) => self.files.start(context, state, Request::new(FileAction::Save, path)),
                 None => self.files.ask(context, state, FileAction::Save, false),
             },
             Command::Load { file, session, is_unsaved } => {
@@ -152,7 +156,10 @@ fn keep_runs(state: &mut State) {
 fn clear_other_runs(state: &mut State) {
     let swept = state.view_state.sweeps.all.iter().flat_map(|sweep| sweep.problems().unwrap_or_default());
     let layers = state.view_state.compare.suites.iter().flat_map(|suite| &suite.layers);
-    let wanted: HashSet<_> = swept.chain(layers.map(|layer| layer.problem)).chain([state.problem]).collect();
-    let shown = state.device().cloned();
+    let (shown, none) = (state.device().cloned(), Runs::default());
+    let claimed =
+        shown.iter().flat_map(|device| Evidence::of(&none, device).jobs(PAPERS, Settings::default()));
+    let others = layers.map(|layer| layer.problem).chain(claimed.map(|job| job.problem));
+    let wanted: HashSet<_> = swept.chain(others).chain([state.problem]).collect();
     state.discard_runs(|run| !wanted.contains(&run.problem) && Some(&run.device) == shown.as_ref());
 }

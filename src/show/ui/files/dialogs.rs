@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use egui::{Context, Key, TextEdit, Ui};
 
+use super::Request;
 use crate::measure::session::FileKind;
 use crate::measure::session::paths::is_same_file;
 use crate::show::export::slides::Steps;
@@ -23,11 +24,13 @@ pub struct Dialog {
     /// The answer of the system's dialog, with how long that was open. `None` while the path is typed.
     system: Option<Receiver<(Option<PathBuf>, Duration)>>,
     text: String,
+    /// The shapes of a model's inputs, as they are typed.
+    shapes: String,
     error: Option<String>,
 }
 
 pub enum Answer {
-    Path { path: PathBuf, was_typed: bool },
+    Request(Request),
     Cancelled,
 }
 
@@ -53,6 +56,11 @@ impl FileAction {
             Self::ExportSteps(Steps::Animated) => "Export an animation",
             Self::Screenshot => "Save the view as a picture",
         }
+    }
+
+    /// A model may leave the sizes of its inputs open, which the dialog then asks for.
+    pub(super) fn opens_model(self, path: &Path) -> bool {
+        self == Self::Open && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("onnx"))
     }
 
     fn heading(self, state: &State) -> &'static str {
@@ -119,11 +127,23 @@ impl Dialog {
             (path, since.elapsed())
         };
         let text = suggestion.map(|path| path.display().to_string()).unwrap_or_default();
-        Self { action, system: (!is_typed).then(|| background::spawn(context, ask)), text, error: None }
+        Self {
+            action,
+            system: (!is_typed).then(|| background::spawn(context, ask)),
+            text,
+            shapes: String::new(),
+            error: None,
+        }
     }
 
-    pub fn refused(action: FileAction, path: &Path, error: String) -> Self {
-        Self { action, system: None, text: path.display().to_string(), error: Some(error) }
+    pub fn refused(Request { action, path, shapes, .. }: &Request, error: String) -> Self {
+        Self {
+            action: *action,
+            system: None,
+            text: path.display().to_string(),
+            shapes: shapes.clone(),
+            error: Some(error),
+        }
     }
 
     pub fn show(&mut self, context: &Context, state: &State) -> Option<Answer> {
@@ -133,7 +153,7 @@ impl Dialog {
                 // The system's dialog confirmed replacing the name as given, but not one with an added extension.
                 match self.action.completed(path.clone()) {
                     Ok(completed) if completed == path || !completed.exists() => {
-                        return Some(Answer::Path { path: completed, was_typed: false });
+                        return Some(Answer::Request(Request::new(self.action, completed)));
                     }
                     Ok(completed) => self.text = completed.display().to_string(),
                     Err(error) => (self.text, self.error) = (path.display().to_string(), Some(error)),
@@ -152,7 +172,13 @@ impl Dialog {
         let editor = TextEdit::singleline(&mut self.text)
             .hint_text(format!("path/to/file.{}", extensions.first().unwrap_or(&"ron")));
         let editor = ui.add(editor.margin(6).desired_width(f32::INFINITY)).accessible_name("Path");
-        let is_entered = editor.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
+        let shapes = self.action.opens_model(self.text.trim().as_ref()).then(|| {
+            let editor = TextEdit::singleline(&mut self.shapes)
+                .hint_text("Input shapes, such as 1x3x640x640; mask=1x640");
+            ui.add(editor.margin(6).desired_width(f32::INFINITY)).accessible_name("Input shapes")
+        });
+        let has_left = editor.lost_focus() || shapes.is_some_and(|shapes| shapes.lost_focus());
+        let is_entered = has_left && ui.input(|input| input.key_pressed(Key::Enter));
         if ui.memory(|memory| memory.focused().is_none()) {
             editor.request_focus();
         }
@@ -193,8 +219,16 @@ impl Dialog {
                 self.error = refusal.filter(|_| is_confirmed || is_entered).or(self.error.take());
                 None
             }
-            [is_confirmed, _] => ((is_confirmed || (is_entered && !replaces)) && !text.is_empty())
-                .then_some(Answer::Path { path, was_typed: true }),
+            [is_confirmed, _] => {
+                ((is_confirmed || (is_entered && !replaces)) && !text.is_empty()).then(|| {
+                    Answer::Request(Request {
+                        action: self.action,
+                        path,
+                        shapes: self.shapes.clone(),
+                        was_typed: true,
+                    })
+                })
+            }
         }
     }
 }
@@ -214,5 +248,20 @@ pub fn ask_to_leave(context: &Context, is_opening: bool) -> Option<Leave> {
         });
         let answers = buttons.inner.into_iter().zip([Leave::SaveFirst, Leave::Discard, Leave::Cancel]);
         answers.into_iter().find_map(|(button, answer)| button.clicked().then_some(answer))
+    })
+}
+
+/// Returns whether the work that a crash left behind is to go.
+pub fn ask_to_discard(context: &Context) -> Option<bool> {
+    modal(context, false, |ui| {
+        ui.heading("Discard the work that was kept?");
+        ui.label("It cannot be brought back. To see what it is, recover it first.");
+        let buttons =
+            ui.horizontal(|ui| [ui.add(widgets::primary_button(ui, "Keep it")), ui.button("Discard")]);
+        buttons
+            .inner
+            .into_iter()
+            .zip([false, true])
+            .find_map(|(button, answer)| button.clicked().then_some(answer))
     })
 }

@@ -54,8 +54,20 @@ impl Files {
         context.request_repaint();
     }
 
+    pub(super) fn ask_before_discarding(&mut self, context: &Context) {
+        let Some(is_sure) = self.is_discard_asked.then(|| dialogs::ask_to_discard(context)).flatten() else {
+            return;
+        };
+        if is_sure {
+            self.recovery.discard_offer();
+        }
+        self.is_discard_asked = false;
+        context.request_repaint();
+    }
+
     pub fn recover(&mut self, state: &mut State, is_wanted: bool) {
-        match self.recovery.answer(is_wanted) {
+        self.is_discard_asked = !is_wanted;
+        match is_wanted.then(|| self.recovery.open_offer()).flatten() {
             Some(Ok((file, session))) => {
                 let (file, session) = (file.map(Arc::new), Box::new(session));
                 self.leaving = Some(Command::Load { file, session, is_unsaved: true });

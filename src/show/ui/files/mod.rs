@@ -38,11 +38,19 @@ enum Done {
     Wrote(Remark),
 }
 
-struct Request {
+pub struct Request {
     action: FileAction,
     path: PathBuf,
+    /// The shapes of a model's inputs, with semicolons between them.
+    shapes: String,
     /// If so, an error is shown in the dialog where the path was typed.
     was_typed: bool,
+}
+
+impl Request {
+    pub fn new(action: FileAction, path: PathBuf) -> Self {
+        Self { action, path, shapes: String::new(), was_typed: false }
+    }
 }
 
 pub struct Files {
@@ -59,6 +67,8 @@ pub struct Files {
     saving: Option<saving::Saving>,
     /// The command that ends this session, which waits until its unsaved work is saved or discarded.
     leaving: Option<Command>,
+    /// Whether the user has yet to confirm that a crash copy is to go.
+    is_discard_asked: bool,
     /// The frames that are still to pass before a screenshot is taken.
     screenshot: Option<(u32, Request)>,
 }
@@ -80,6 +90,7 @@ impl Files {
             pending: Vec::new(),
             saving: None,
             leaving: None,
+            is_discard_asked: false,
             screenshot: None,
         }
     }
@@ -133,35 +144,31 @@ impl Files {
         });
         self.take_screenshot(context, view);
 
+        self.ask_before_discarding(context);
         let Some(dialog) = &mut self.dialog else { return self.ask_before_leaving(context, state, commands) };
-        let (action, Some(answer)) = (dialog.action, dialog.show(context, state)) else {
-            return;
-        };
+        let Some(answer) = dialog.show(context, state) else { return };
         self.dialog = None;
         context.request_repaint();
         match answer {
-            Answer::Path { path, was_typed } => self.start(context, state, action, path, was_typed),
+            Answer::Request(request) => self.start(context, state, request),
             Answer::Cancelled => self.leaving = None,
         }
     }
 
-    pub fn start(
-        &mut self,
-        context: &Context,
-        state: &mut State,
-        action: FileAction,
-        path: PathBuf,
-        was_typed: bool,
-    ) {
-        let request = Request { action, path: path.clone(), was_typed };
+    pub fn start(&mut self, context: &Context, state: &mut State, request: Request) {
+        let (action, path) = (request.action, request.path.clone());
         let palette = theme::palette_of(context.theme() == egui::Theme::Dark);
         let outcome = match action {
-            FileAction::Open => background::spawn(context, move || document::open(&path).map(Done::Read)),
+            FileAction::Open => {
+                let shapes = request.shapes.split(';').filter(|shape| !shape.trim().is_empty());
+                let shapes: Result<_, &str> = shapes.map(|shape| shape.trim().parse()).collect();
+                background::spawn(context, move || document::open(&path, shapes?).map(Done::Read))
+            }
             FileAction::NewKernel { .. } => {
                 let problem = state.problem;
                 background::spawn(context, move || {
                     session::write_start(&path, &problem).map_err(|error| error.to_string())?;
-                    document::open(&path).map(Done::Read)
+                    document::open(&path, Vec::new()).map(Done::Read)
                 })
             }
             FileAction::OpenReference => background::spawn(context, move || {
@@ -258,8 +265,8 @@ impl Files {
     }
 
     fn report(&mut self, state: &mut State, request: &Request, error: String) {
-        if request.was_typed {
-            self.dialog = Some(Dialog::refused(request.action, &request.path, error));
+        if request.was_typed || request.action.opens_model(&request.path) {
+            self.dialog = Some(Dialog::refused(request, error));
         } else {
             self.leaving = None;
             state.fail(error);

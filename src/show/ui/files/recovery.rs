@@ -50,12 +50,14 @@ impl Recovery {
     }
 
     /// The offer stands until its work has been loaded.
-    pub fn answer(&mut self, is_wanted: bool) -> Option<Result<(Option<SessionFile>, Session), FileError>> {
-        if !is_wanted {
-            self.offer.take()?.discard();
-            self.offer = self.config.abandoned_copy();
-        }
-        self.offer.as_ref().filter(|_| is_wanted).map(CrashCopy::open)
+    pub fn open_offer(&self) -> Option<Result<(Option<SessionFile>, Session), FileError>> {
+        self.offer.as_ref().map(CrashCopy::open)
+    }
+
+    /// An earlier crash's work is offered next, if there is any.
+    pub fn discard_offer(&mut self) {
+        self.offer.take().into_iter().for_each(CrashCopy::discard);
+        self.offer = self.config.abandoned_copy();
     }
 
     pub fn adopt_offer(&mut self) {

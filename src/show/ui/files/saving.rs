@@ -54,7 +54,7 @@ impl Files {
             failure => {
                 let error = failure.ok().and_then(Result::err);
                 let error = error.unwrap_or_else(|| FileError::writing(path, "the save ended early"));
-                self.dialog = Some(Dialog::refused(saving.request.action, path, error.to_string()));
+                self.dialog = Some(Dialog::refused(&saving.request, error.to_string()));
             }
         }
         saving.next.into_iter().for_each(|next| self.save(context, state, next));

@@ -19,6 +19,8 @@ pub struct ProblemEditor {
     text: String,
     /// The problem that `text` was last made from or read as.
     shown: Option<Problem>,
+    /// Why the text cannot be read, and why the fields make no problem.
+    text_error: Option<String>,
     error: Option<String>,
     /// The problem that pasted code was read as.
     pasted: Option<Problem>,
@@ -33,8 +35,12 @@ impl ProblemEditor {
                 presets(ui, state, &mut problem, commands)
             });
         });
-        self.text_box(ui, &mut problem);
-        if self.pasted == Some(problem) {
+        let is_run = |command: &Command| matches!(command, Command::Run | Command::Tune);
+        self.text_box(ui, &mut problem, commands.iter().any(is_run));
+        if let Some(error) = &self.text_error {
+            commands.retain(|command| !is_run(command));
+            ui.colored_label(theme::palette(ui).error, error);
+        } else if self.pasted == Some(problem) {
             widgets::hint(ui, "The pasted layer was read as this problem.");
         }
         ui.scope(|ui| {
@@ -43,7 +49,8 @@ impl ProblemEditor {
         });
         if problem != state.problem {
             match problem.validate() {
-                Ok(()) => commands.push(Command::SetProblem(problem)),
+                // It goes first, so that Run measures what was typed.
+                Ok(()) => commands.insert(0, Command::SetProblem(problem)),
                 Err(error) => self.error = Some(error.to_string()),
             }
         }
@@ -53,10 +60,10 @@ impl ProblemEditor {
         }
     }
 
-    /// The text is parsed only on Enter or on leaving it, since a half-typed number would start a run.
-    fn text_box(&mut self, ui: &mut Ui, problem: &mut Problem) {
+    /// The text is parsed only on Enter, on Run or on leaving it, since a half-typed number would start a run.
+    fn text_box(&mut self, ui: &mut Ui, problem: &mut Problem, is_run: bool) {
         if self.shown.replace(*problem) != Some(*problem) {
-            (self.text, self.error) = (problem.to_string(), None);
+            (self.text, self.text_error, self.error) = (problem.to_string(), None, None);
         }
         let editor =
             TextEdit::multiline(&mut self.text).font(egui::TextStyle::Monospace).desired_rows(2).margin(6);
@@ -66,19 +73,21 @@ impl ProblemEditor {
         let response = ui.add(editor).accessible_name("Problem text").on_hover_text(
             "Type a problem, or paste a PyTorch layer with its input's shape, and press Enter",
         );
+        self.text_error.take_if(|_| self.text == problem.to_string());
         if response.lost_focus() && widgets::is_escaped(ui.ctx()) {
             self.shown = None;
-        } else if (response.lost_focus() && self.text != problem.to_string())
+        } else if ((response.lost_focus() || is_run) && self.text != problem.to_string())
             || (response.has_focus() && ui.input(|input| input.key_pressed(Key::Enter)))
         {
             match self.text.parse() {
                 Ok(typed) => {
                     (*problem, self.shown, self.pasted) =
                         (typed, None, is_pasted(&self.text).then_some(typed));
+                    self.text_error = None;
                     // While the text has the focus, it would take Ctrl+Z and the arrow keys.
                     response.surrender_focus();
                 }
-                Err(error) => self.error = Some(error.to_string()),
+                Err(error) => self.text_error = Some(error.to_string()),
             }
         }
     }

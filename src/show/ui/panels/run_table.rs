@@ -78,7 +78,10 @@ impl RunTable {
             if has_others && !is_collapsed {
                 MenuButton::from_button(quiet("Clear other problems…").small()).ui(ui, |ui| {
                     ui.set_width(240.0);
-                    widgets::hint(ui, "The runs of this problem, of the sweeps and of the suites stay.");
+                    widgets::hint(
+                        ui,
+                        "The runs of this problem, the sweeps, the suites and the papers' claims stay.",
+                    );
                     commands
                         .extend(ui.button("Discard the others").clicked().then_some(Command::ClearOtherRuns));
                 });
@@ -107,12 +110,13 @@ impl RunTable {
     }
 }
 
-/// The built-in recording is joined from many files, so its runs are grouped by problem. It is for browsing,
-/// and leaves out the algorithms that did not apply.
+/// The list of algorithms says which of ours do not apply, so those have no row. The built-in recording is joined
+/// from many files, so its runs are grouped by problem.
 fn rows(state: &State) -> Vec<Arc<Run>> {
-    let mut rows = Vec::from_iter(state.shown_runs().cloned());
+    let has_row =
+        |run: &&Arc<Run>| !matches!(run.status, Status::Unsupported(_)) || run.selection.source.is_some();
+    let mut rows = Vec::from_iter(state.shown_runs().filter(has_row).cloned());
     if state.source.is_built_in() {
-        rows.retain(|run| !matches!(run.status, Status::Unsupported(_)));
         let mut order = HashMap::new();
         rows.sort_by_cached_key(|run| {
             let next = order.len();

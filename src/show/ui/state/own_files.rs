@@ -5,18 +5,27 @@ use std::sync::Arc;
 
 use super::State;
 use crate::compute::algorithms::Selection;
+use crate::compute::problem::Suite;
 use crate::measure::profile::Run;
 
 impl State {
     /// Makes this version of a file its line in the list, with the options that it still has.
     pub fn open_file(&mut self, mut selection: Selection) {
         let old = self.choices.iter().find(|choice| choice.selection.algorithm == selection.algorithm);
+        let is_new = old.is_none();
         let mut options = old.map(|choice| choice.selection.options.clone()).unwrap_or_default();
         let specs = || selection.definition().into_iter().flat_map(|algorithm| algorithm.options());
         options.0.retain(|name, value| {
             specs().any(|it| it.name == *name && it.values().skip(1).any(|it| it == value))
         });
         selection.options = options;
+        // Otherwise the file would not even be listed.
+        if let Some(algorithm) = selection.definition().filter(|it| is_new && !it.is_meant_for(&self.problem))
+        {
+            let layers = Suite::built_in().into_iter().flat_map(|suite| suite.layers);
+            let problem = layers.map(|layer| layer.problem).find(|problem| algorithm.is_meant_for(problem));
+            problem.into_iter().for_each(|problem| self.set_problem(problem));
+        }
         self.opened_files.retain(|other| other.algorithm != selection.algorithm);
         self.opened_files.push(selection.clone());
         self.select(selection);

@@ -65,6 +65,22 @@ fn unsaved_work_is_offered_after_a_crash_and_not_before() {
 }
 
 #[test]
+fn the_work_of_a_crash_is_discarded_only_once_that_is_confirmed() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = ConfigFolder { folder: Some(folder.path().into()) };
+    let mut crashing = made_small(open(on_cpu(), config.clone(), SMALL, 1.0));
+    let work = session(&crashing);
+    wait_until(&mut crashing, |_| crash_copies(folder.path()).any(|copy| copy.runs == work.runs));
+    drop(crashing);
+
+    let mut window = open(on_cpu(), config, SMALL, 1.0);
+    for (answer, copies) in [("Keep it", 1), ("Discard", 0)] {
+        click_all(&mut window, &["Discard it…", answer]);
+        assert_eq!(crash_copies(folder.path()).filter(|copy| copy.runs == work.runs).count(), copies);
+    }
+}
+
+#[test]
 fn a_saved_file_stands_beside_the_runs_and_the_chart_is_exported() {
     let (mut window, folder) = (open_small(), tempfile::tempdir().unwrap());
     click_all(&mut window, &["Compare", "Add a saved session…"]);

@@ -117,12 +117,16 @@ fn click_all(window: &mut Window, labels: &[&str]) {
     }
 }
 
-/// Replaces the text of a field and presses Enter.
-fn enter(window: &mut Window, label: &str, text: &str) {
+fn replace_text(window: &mut Window, label: &str, text: &str) {
     click(window, label);
     window.key_press_modifiers(Modifiers::COMMAND, Key::A);
     window.event(egui::Event::Text(text.into()));
     window.run_steps(2);
+}
+
+/// Replaces the text of a field and presses Enter.
+fn enter(window: &mut Window, label: &str, text: &str) {
+    replace_text(window, label, text);
     window.key_press(Key::Enter);
     window.run_steps(3);
 }

@@ -143,3 +143,19 @@ fn a_recorded_suite_is_one_click_from_the_model_view() {
     click_all(&mut window, &["Back to this machine", "Another card", &card]);
     window.get_by_label_contains(&format!("Measured on {card}: "));
 }
+
+#[test]
+fn a_model_with_open_sizes_asks_for_them() {
+    let (mut window, folder) = (open_small(), tempfile::tempdir().unwrap());
+    let model = OnnxGraph::on("n,4,h,w").weight("a", &[8, 4, 1, 1]).nodes("stem = Conv x a").model();
+    std::fs::write(folder.path().join("net.onnx"), model).unwrap();
+    drop_file(&mut window, &folder.path().join("net.onnx"));
+    window.get_by_label_contains("has open sizes");
+    for shape in ["2x4xfive", "x=2x4x5x6"] {
+        assert!(session(&window).view_state.compare.suites.is_empty());
+        enter(&mut window, "Input shapes", shape);
+        settle(&mut window);
+    }
+    let layer = session(&window).view_state.compare.suites[0].layers[0].problem;
+    assert_eq!(layer.to_string(), "conv 2x4x5x6 out=8 k=1 dtype=tf32");
+}

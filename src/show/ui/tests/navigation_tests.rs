@@ -290,3 +290,36 @@ fn the_tabs_stay_where_they_are_and_a_note_goes_with_the_next_change() {
     set_problem(&mut window, CV5);
     assert!(window.query_by_label_contains("Undid").is_none());
 }
+
+#[test]
+fn run_measures_only_the_problem_that_is_on_the_screen() {
+    let mut window = open_small();
+    click_all(&mut window, &["Live"]);
+    let before = session(&window).runs;
+    replace_text(&mut window, "Problem text", "wtconv 1x2x8x8 levls=2");
+    press(&mut window, Key::R);
+    click_all(&mut window, &["Run"]);
+    window.get_by_label_contains("'levls'");
+    assert_eq!(session(&window).runs, before);
+
+    replace_text(&mut window, "Problem text", "wtconv 1x2x8x8 levels=2");
+    press(&mut window, Key::R);
+    settle(&mut window);
+    let after = session(&window).runs;
+    assert_eq!(after[..before.len()], before);
+    assert_eq!(after.last().unwrap().problem.to_string(), "wtconv 1x2x8x8 levels=2");
+
+    click_all(&mut window, &["Model", "Run"]);
+    press(&mut window, Key::R);
+    settle(&mut window);
+    assert_eq!(session(&window).runs, after);
+}
+
+#[test]
+fn a_refused_paste_is_not_called_read() {
+    let (mut window, read) = (open_small(), "The pasted layer was read as this problem.");
+    set_problem(&mut window, "nn.Conv2d(2, 4, 3) 1x2x8x8");
+    window.get_by_label(read);
+    set_problem(&mut window, "nn.Conv2d(2, 4, kernal_size=3) 1x2x8x8");
+    assert!(window.query_by_label(read).is_none());
+}

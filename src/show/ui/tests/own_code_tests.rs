@@ -135,3 +135,15 @@ fn gpu_benchmarks_from_saving_a_file_to_its_point() {
         settle(&mut window);
     }
 }
+
+#[test]
+fn a_file_for_another_operator_opens_on_a_layer_that_it_takes() {
+    let (mut window, folder) = (open_small(), tempfile::tempdir().unwrap());
+    click_all(&mut window, &["Live"]);
+    let path = folder.path().join("mine.cu");
+    crate::measure::session::write_start(&path, &LAYER.parse().unwrap()).unwrap();
+    drop_file(&mut window, &path);
+    let state = &window.state().state;
+    assert_eq!(state.problem.operator.name(), "conv");
+    assert_eq!(state.focused().unwrap().selection.algorithm, "mine.cu");
+}

@@ -218,3 +218,16 @@ fn numbers_that_are_no_longer_shown_are_not_waited_for() {
     // This fails if the window stays busy.
     settle(&mut window);
 }
+
+#[test]
+fn a_run_is_told_from_a_kept_run_or_a_variant_of_the_same_algorithm() {
+    let mut window = open_small();
+    click_all(&mut window, &["Compare", "Run wt-reference", "Run wt-fused", "Keep these runs", "Run"]);
+    assert_eq!(text(&window, "Fastest: ").matches("the kept wt-onepass").count(), 1);
+
+    let recorded = Session::recorded().runs;
+    let rivals = Vec::from_iter(recorded.iter().filter(|run| run.problem.to_string() == CV5));
+    let cudnn = rivals.iter().find(|run| run.selection.to_string() == "cudnn").unwrap();
+    let standing = crate::show::chart::figures::standing(cudnn, &rivals).unwrap();
+    assert!(standing.ends_with("faster than the default im2win."), "{standing}");
+}

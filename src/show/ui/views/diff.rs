@@ -8,7 +8,7 @@ use crate::measure::analysis::diff;
 use crate::measure::profile::Run;
 use crate::show::chart::changes::{self, Change};
 use crate::show::chart::drawing::{Click, Drawing};
-use crate::show::ui::background::BackgroundValue;
+use crate::show::ui::background::{BackgroundValue, Identity};
 use crate::show::ui::command::FileAction;
 use crate::show::ui::state::{RunsKey, State, Subject};
 use crate::show::ui::table::{Options, TableView};
@@ -20,6 +20,8 @@ pub struct DiffView {
     /// The pairs, and a line that counts them.
     changes: BackgroundValue<RunsKey, (Vec<Change>, String)>,
     table: TableView<RunsKey>,
+    /// The session that the table was scrolled and sorted for.
+    old: Option<Identity>,
     clicked: Option<Arc<Run>>,
 }
 
@@ -64,6 +66,7 @@ impl View for DiffView {
                 true => state.shown_runs().cloned().collect(),
                 false => state.runs.all().to_vec(),
             };
+            let other = other.clone();
             self.changes.follow(ui.ctx(), state.runs_key(), move |_| {
                 let changes = diff::pair(&other.runs, &new);
                 let summary = changes::summary(&changes);
@@ -73,6 +76,9 @@ impl View for DiffView {
         let (Some((key, (changes, summary))), palette) = (self.changes.latest(), theme::palette(ui)) else {
             return;
         };
+        if self.old.replace(Identity::of(&other)) != self.old {
+            self.table = TableView::default();
+        }
         let mut headline = Drawing::new(vec2(ui.available_width(), 0.0), palette);
         headline.headline(summary);
         canvas::show(ui, "Summary of the changes", &headline);

@@ -70,6 +70,9 @@ impl View for SweepView {
         if results.selections.is_empty() {
             return widgets::nothing_ticked(ui);
         }
+        if done == 0 && state.why_not_runnable().is_some() {
+            return widgets::empty(ui, "None of these is recorded", "Search lists the problems that are.");
+        }
         let (id, plot) = (
             ui.scope_id().with((sweep.title(), results.metric as u8)),
             sweep::plot(&results, theme::palette(ui)),

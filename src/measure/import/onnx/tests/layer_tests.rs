@@ -89,7 +89,9 @@ fn open_sizes_are_given_by_the_user() {
     let model = graph.weight("w", &[2, 2, 1, 1]).nodes("z = Mul x mask; y = Conv z w").model();
     assert_eq!(
         lines(&model),
-        ["y: the input 'x' [batch, 2, height, width] has open sizes: give them with --input-shape"]
+        [
+            "y: the input 'x' [batch, 2, height, width] has open sizes: give its shape, on the command line with --input-shape"
+        ]
     );
     assert_eq!(lines_with(&model, None, &["3x2x5x6"]).unwrap(), ["y *1: conv 3x2x5x6 out=2 k=1"]);
     assert_eq!(lines_with(&model, Some(8), &["mask=3x1x5x6"]).unwrap(), ["y *1: conv 8x2x5x6 out=2 k=1"]);

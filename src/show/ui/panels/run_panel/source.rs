@@ -1,6 +1,6 @@
 //! A window with a kernel's source, PTX and SASS, and beside each line its share of the samples.
 
-use egui::{Align2, Label, Rect, ScrollArea, Sense, TextStyle, Ui, pos2, vec2};
+use egui::{Align2, Color32, Label, Rect, ScrollArea, Sense, TextStyle, Ui, pos2, vec2};
 use egui_extras::syntax_highlighting::{CodeTheme, highlight};
 
 use crate::measure::harness::{HotLine, LineSamples, Listing};
@@ -94,7 +94,11 @@ impl SourceWindow {
                         gutter(ui, row + 1, listing.samples.get(&(row + 1)), hottest, height);
                     }
                     let text = format!("{:>4}  {}", row + 1, lines[row]);
-                    let line = highlight(ui.ctx(), ui.style(), &code_theme, &text, "cpp");
+                    let mut line = highlight(ui.ctx(), ui.style(), &code_theme, &text, "cpp");
+                    // The highlighter's light colours are too pale to read.
+                    for section in line.sections.iter_mut().filter(|_| !ui.visuals().dark_mode) {
+                        section.format.color = section.format.color.lerp_to_gamma(Color32::BLACK, 0.4);
+                    }
                     ui.add(Label::new(line).extend().selectable(true));
                 });
             }
