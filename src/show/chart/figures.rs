@@ -53,9 +53,10 @@ pub fn measured(run: &Run, rivals: &[&Run]) -> Vec<Figure> {
     list.number("Effective throughput", run.flops_per_s(), |rate| units::rate(rate, "FLOP"));
     let baseline_of = |name: &&str| Registry::built_in().find(name)?.baseline.as_deref();
     for name in std::iter::successors(run.selection.baseline(), baseline_of).filter(|_| run.can_win()) {
-        let ratio = rivals
-            .iter()
-            .find(|rival| rival.selection.algorithm == name)
+        // Of several variants, the name stands for the one that is nearest to the defaults.
+        let variants = rivals.iter().filter(|rival| rival.selection.algorithm == name);
+        let ratio = variants
+            .min_by_key(|rival| rival.asked().options.0.len())
             .and_then(|rival| Ratio::of(run, rival));
         list.number(&format!("Speed-up over {name}"), ratio.map(|ratio| 1.0 / ratio.estimate), times);
     }

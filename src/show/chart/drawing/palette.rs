@@ -163,8 +163,7 @@ impl Marker {
         // A user's file has a shape of its own. Its colour is from its name, and so stays as other files come and go.
         let of_name = || algorithm.bytes().fold(0, |sum, byte| (31 * sum + usize::from(byte)) % 9973);
         let position = Registry::built_in().position(algorithm);
-        // Each round of the shapes starts one further on, since similar colours lie five apart.
-        let symbol = position.map_or(Symbol::Left, |at| SYMBOLS[(at + at / SYMBOLS.len()) % SYMBOLS.len()]);
+        let symbol = position.map_or(Symbol::Left, |at| SYMBOLS[at % SYMBOLS.len()]);
         Self { colour: palette.series[position.unwrap_or_else(of_name) % palette.series.len()], symbol }
     }
 

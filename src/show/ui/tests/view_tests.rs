@@ -230,4 +230,17 @@ fn a_run_is_told_from_a_kept_run_or_a_variant_of_the_same_algorithm() {
     let cudnn = rivals.iter().find(|run| run.selection.to_string() == "cudnn").unwrap();
     let standing = crate::show::chart::figures::standing(cudnn, &rivals).unwrap();
     assert!(standing.ends_with("faster than the default im2win."), "{standing}");
+
+    let rivals = Vec::from_iter(recorded.iter().filter(|run| {
+        run.problem.to_string() == "wtconv 64x96x56x56 levels=5" && run.device == cudnn.device
+    }));
+    let [fused, onepass] = ["wt-fused", "wt-onepass"].map(|name| {
+        let runs = Vec::from_iter(rivals.iter().filter(|run| run.selection.to_string() == name));
+        assert!(runs.len() == 1 && runs[0].verified().unwrap().diagnosis.is_some(), "{name}");
+        runs[0]
+    });
+    let figures = crate::show::chart::figures::measured(onepass, &rivals);
+    let speed_up =
+        figures.iter().find(|figure| figure.name == "Speed-up over wt-fused").unwrap().value.unwrap();
+    assert!((speed_up * onepass.time_us().unwrap() / fused.time_us().unwrap() - 1.0).abs() < 0.01);
 }
