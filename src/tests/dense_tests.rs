@@ -110,6 +110,13 @@ fn the_zeros_that_pad_the_phases_to_one_size_are_not_multiplied() {
 }
 
 #[test]
+fn phases_with_more_taps_than_a_mask_has_bits_skip_none() {
+    let problem = "convt 1x32x4x80 out=32 k=1x71 stride=1x2 dtype=bf16".parse().unwrap();
+    let plan = plan(&problem, "split-knit", &examples::h100());
+    assert!(plan.launches().any(|launch| launch.kernel.source().contains("SKIPS_PADDING = false")));
+}
+
+#[test]
 fn a_transposed_layers_filter_is_read_where_it_lies_in_half_precision() {
     let problem = "convt 16x512x32x32 out=128 k=4 stride=2 pad=1 dtype=f16 layout=nhwc".parse().unwrap();
     let plan = plan(&problem, "split-knit", &examples::h100());

@@ -23,7 +23,7 @@ impl Correlation {
             && self.useful_multiplications() * self.own_share() <= MOST_USEFUL_SHARE * self.multiplications()
     }
 
-    /// The share of its phases' taps that are the filter's own.
+    /// The share of its phases' taps that are the filter's own. The taps must be few enough for a mask.
     pub fn own_share(&self) -> f64 {
         (0..2).map(|axis| self.share(axis, self.own_taps_of_phases(axis)).mean).product()
     }
