@@ -23,7 +23,7 @@ pub fn banner(ui: &mut Ui, state: &State, files: &Files, shows_problem: bool, co
     let (mut text, mut offers) = match (&state.source, state.device()) {
         _ if can_recover => (
             "convscope did not close properly, and has kept your unsaved work.".to_owned(),
-            vec![("Recover it", Command::Recover(true)), ("Discard it…", Command::Recover(false))],
+            vec![("Recover it", Command::Recover), ("Discard it…", Command::AskToDiscard)],
         ),
         (Source::Machine, Some(device)) if device.gpu().is_some() => {
             (format!("Measured on {name}. Hollow points are modelled."), Vec::new())

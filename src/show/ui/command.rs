@@ -77,8 +77,10 @@ pub enum Command {
         is_unsaved: bool,
     },
     Quit,
-    /// Opens the work that a crash left behind, or discards it.
-    Recover(bool),
+    /// Opens the work that a crash left behind.
+    Recover,
+    /// Asks whether that work is to go.
+    AskToDiscard,
     /// Says why something that was typed is not taken.
     Refuse(String),
     DismissMessage,
@@ -125,7 +127,10 @@ impl Command {
                 | Self::Refuse(_)
                 | Self::DismissMessage
         );
-        let is_of_files = matches!(self, Self::Choose { .. } | Self::Use(..) | Self::Save | Self::Recover(_));
+        let is_of_files = matches!(
+            self,
+            Self::Choose { .. } | Self::Use(..) | Self::Save | Self::Recover | Self::AskToDiscard
+        );
         !(only_looks || is_of_files || matches!(self, Self::Quit | Self::Stop))
     }
 

@@ -3,7 +3,7 @@
 
 use super::block::{Activations, MATRIX_BYTES, Schedule, Warp, row_product_turns};
 use super::planes::{Plane, Planes, SharedMemory, Strips};
-use crate::compute::algorithms::pyramid::{Direction, FilterSet, Low, Pyramid, Steps};
+use crate::compute::algorithms::pyramid::{Direction, FilterSet, LowScale, Pyramid, Steps};
 use crate::compute::algorithms::{Cores, Unsupported};
 use crate::compute::device::{Gpu, WARP};
 use crate::compute::plan::{
@@ -235,7 +235,7 @@ impl Steps for Banded<'_> {
                 ["means of level", "result of level"],
                 |plan, below, [means, result]| {
                     self.pyramid.planner(plan, name).shrink(
-                        Low::Means,
+                        LowScale::Means,
                         schedule.warp.inputs.stride,
                         [source, means],
                     );

@@ -20,11 +20,12 @@ impl Correlation {
             && self.outputs.area() <= MOST_OUTPUTS
             && !moves_in_plane(&self.source.outer)
             && !self.source.array.is_spread()
-            && self.useful_multiplications() * self.own_share() <= MOST_USEFUL_SHARE * self.multiplications()
+            && self.useful_multiplications() * self.unpadded_tap_share()
+                <= MOST_USEFUL_SHARE * self.multiplications()
     }
 
     /// The share of its phases' taps that are the filter's own. The taps must be few enough for a mask.
-    pub fn own_share(&self) -> f64 {
+    pub fn unpadded_tap_share(&self) -> f64 {
         (0..2).map(|axis| self.share(axis, self.own_taps_of_phases(axis)).mean).product()
     }
 

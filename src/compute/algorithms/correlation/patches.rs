@@ -150,7 +150,7 @@ impl<'a> Patches<'a> {
         let waits_for_loads = is_on_tensor_cores && !correlation.source.array.has_channel_vectors();
         let may_skip = policy.may_skip_padding
             && correlation.is_worth_skipping_padding()
-            && !(waits_for_loads && correlation.own_share() < 1.0);
+            && !(waits_for_loads && correlation.unpadded_tap_share() < 1.0);
         let others = [may_slide.then_some(Kind::Sliding), may_skip.then_some(Kind::Skipping)];
         [first].into_iter().chain(others.into_iter().flatten().map(of_kind)).collect()
     }

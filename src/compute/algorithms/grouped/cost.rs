@@ -1,6 +1,6 @@
 //! What a schedule costs in registers and cycles.
 
-use super::schedule::{LINE_BYTES, Schedule, Worker};
+use super::schedule::{LINE_BYTES, MMA_CHANNELS, Schedule, Worker, mma_depth};
 use crate::compute::algorithms::occupancy::LaunchCost;
 use crate::compute::device::{Gpu, SCHEDULERS, WARP};
 use crate::compute::tensor::{Layout, Pair, gcd};
@@ -11,7 +11,8 @@ const SECTOR_BYTES: f64 = 32.0;
 fn products(worker: &Worker) -> usize {
     match worker.uses_mma {
         true => {
-            worker.multiply_adds() * worker.tiles_at_once() / (16 * 8 * 32 / worker.geometry.dtype.bytes())
+            worker.multiply_adds() * worker.tiles_at_once()
+                / (MMA_CHANNELS * 8 * mma_depth(worker.geometry.dtype))
         }
         false => worker.multiply_adds(),
     }

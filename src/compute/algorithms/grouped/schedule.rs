@@ -192,14 +192,15 @@ impl Schedule {
     pub fn prefetched_lines(&self) -> Option<usize> {
         let Self { worker, tile_workers, splits, .. } = self;
         let geometry = &worker.geometry;
-        let reads_most = !geometry.is_weight_gradient && geometry.source_values() >= geometry.target_values();
+        let is_mostly_reading =
+            !geometry.is_weight_gradient && geometry.source_values() >= geometry.target_values();
         // Narrower workers are limited by the rate of their requests, and not by their waits.
         let is_wide = worker.uses_mma && worker.sources > mma_depth(geometry.dtype);
         let tiles = geometry.images * worker.tiles().area();
         let share = tiles.min(splits * tile_workers * worker.tiles_at_once()) as f64 / tiles as f64;
         let bytes = share * (geometry.source_values() * geometry.dtype.bytes()) as f64;
         let lines = (bytes / LINE_BYTES).ceil() as usize;
-        (geometry.layout == Layout::Nhwc && reads_most && is_wide && lines <= MOST_PREFETCHED_LINES)
+        (geometry.layout == Layout::Nhwc && is_mostly_reading && is_wide && lines <= MOST_PREFETCHED_LINES)
             .then_some(lines)
     }
 

@@ -7,7 +7,7 @@ mod gpu;
 mod host;
 
 pub use diagram::Layer;
-pub use gpu::{Low, ROWS, THREADS, TILE_TUNING, TUNING};
+pub use gpu::{LowScale, ROWS, THREADS, TILE_TUNING, TUNING};
 
 use super::Unsupported;
 use crate::compute::plan::diagram::Tiling;

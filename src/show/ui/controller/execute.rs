@@ -47,7 +47,8 @@ impl Controller {
                 state.load(file, *session, is_unsaved);
             }
             Command::Quit => context.send_viewport_cmd(ViewportCommand::Close),
-            Command::Recover(is_wanted) => self.files.recover(state, is_wanted),
+            Command::Recover => self.files.recover(state),
+            Command::AskToDiscard => self.files.is_discard_asked = true,
             Command::Stop => {
                 state.queue = Default::default();
                 state.queue.is_paused = true;
@@ -156,9 +157,10 @@ fn keep_runs(state: &mut State) {
 fn clear_other_runs(state: &mut State) {
     let swept = state.view_state.sweeps.all.iter().flat_map(|sweep| sweep.problems().unwrap_or_default());
     let layers = state.view_state.compare.suites.iter().flat_map(|suite| &suite.layers);
-    let (shown, none) = (state.device().cloned(), Runs::default());
+    // With no runs to go by, the claims ask for every run that they need.
+    let (shown, no_runs) = (state.device().cloned(), Runs::default());
     let claimed =
-        shown.iter().flat_map(|device| Evidence::of(&none, device).jobs(PAPERS, Settings::default()));
+        shown.iter().flat_map(|device| Evidence::of(&no_runs, device).jobs(PAPERS, Settings::default()));
     let others = layers.map(|layer| layer.problem).chain(claimed.map(|job| job.problem));
     let wanted: HashSet<_> = swept.chain(others).chain([state.problem]).collect();
     state.discard_runs(|run| !wanted.contains(&run.problem) && Some(&run.device) == shown.as_ref());

@@ -65,9 +65,8 @@ impl Files {
         context.request_repaint();
     }
 
-    pub fn recover(&mut self, state: &mut State, is_wanted: bool) {
-        self.is_discard_asked = !is_wanted;
-        match is_wanted.then(|| self.recovery.open_offer()).flatten() {
+    pub fn recover(&mut self, state: &mut State) {
+        match self.recovery.open_offer() {
             Some(Ok((file, session))) => {
                 let (file, session) = (file.map(Arc::new), Box::new(session));
                 self.leaving = Some(Command::Load { file, session, is_unsaved: true });

@@ -68,7 +68,7 @@ pub struct Files {
     /// The command that ends this session, which waits until its unsaved work is saved or discarded.
     leaving: Option<Command>,
     /// Whether the user has yet to confirm that a crash copy is to go.
-    is_discard_asked: bool,
+    pub is_discard_asked: bool,
     /// The frames that are still to pass before a screenshot is taken.
     screenshot: Option<(u32, Request)>,
 }

@@ -19,8 +19,9 @@ pub struct ProblemEditor {
     text: String,
     /// The problem that `text` was last made from or read as.
     shown: Option<Problem>,
-    /// Why the text cannot be read, and why the fields make no problem.
+    /// Why the text cannot be read.
     text_error: Option<String>,
+    /// Why the fields make no valid problem.
     error: Option<String>,
     /// The problem that pasted code was read as.
     pasted: Option<Problem>,

@@ -45,14 +45,19 @@ fn saving_first_goes_on_to_open_and_both_files_are_recent() {
     assert_eq!(window.state().state.problem.to_string(), "wtconv 2x8x32x32 levels=2");
 }
 
+/// A window whose unsaved work has been copied to this config folder, and that work.
+fn with_crash_copy(folder: &Path) -> (Window, ConfigFolder, Session) {
+    let config = ConfigFolder { folder: Some(folder.into()) };
+    let mut window = made_small(open(on_cpu(), config.clone(), SMALL, 1.0));
+    let work = session(&window);
+    wait_until(&mut window, |_| crash_copies(folder).any(|copy| copy.runs == work.runs));
+    (window, config, work)
+}
+
 #[test]
 fn unsaved_work_is_offered_after_a_crash_and_not_before() {
     let folder = tempfile::tempdir().unwrap();
-    let config = ConfigFolder { folder: Some(folder.path().into()) };
-    let mut crashing = made_small(open(on_cpu(), config.clone(), SMALL, 1.0));
-    let work = session(&crashing);
-
-    wait_until(&mut crashing, |_| crash_copies(folder.path()).any(|copy| copy.runs == work.runs));
+    let (crashing, config, work) = with_crash_copy(folder.path());
     assert!(open(on_cpu(), config.clone(), SMALL, 1.0).query_by_label("Recover it").is_none());
     drop(crashing);
 
@@ -67,10 +72,7 @@ fn unsaved_work_is_offered_after_a_crash_and_not_before() {
 #[test]
 fn the_work_of_a_crash_is_discarded_only_once_that_is_confirmed() {
     let folder = tempfile::tempdir().unwrap();
-    let config = ConfigFolder { folder: Some(folder.path().into()) };
-    let mut crashing = made_small(open(on_cpu(), config.clone(), SMALL, 1.0));
-    let work = session(&crashing);
-    wait_until(&mut crashing, |_| crash_copies(folder.path()).any(|copy| copy.runs == work.runs));
+    let (crashing, config, work) = with_crash_copy(folder.path());
     drop(crashing);
 
     let mut window = open(on_cpu(), config, SMALL, 1.0);

@@ -63,10 +63,10 @@ fn blocks(work: Work) -> impl Iterator<Item = Block> {
     let shapes = regions.flat_map(move |region| tile_rows(work).map(move |tile_rows| (region, tile_rows)));
     shapes.flat_map(move |(region, tile_rows)| {
         let is_whole = region == shape.plane();
-        let in_a_region =
+        let region_channels =
             if work.layout == Layout::Nhwc { shape.c.next_power_of_two().min(SECTOR_CHANNELS) } else { 1 };
         let (most_channels, most_images) =
-            if is_whole { (shape.c.max(in_a_region), shape.n.min(64)) } else { (in_a_region, 1) };
+            if is_whole { (shape.c.max(region_channels), shape.n.min(64)) } else { (region_channels, 1) };
         let channels = (0..8).map(|power| 1 << power).filter(move |&channels| channels <= most_channels);
         channels.flat_map(move |channels| {
             (1..=most_images)

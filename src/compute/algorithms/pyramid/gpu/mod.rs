@@ -29,7 +29,7 @@ const SHALLOW_LEVELS: usize = 2;
 
 /// How an LL band is scaled: as in Haar's orthogonal transform, or to the mean of its pixels.
 #[derive(Clone, Copy)]
-pub enum Low {
+pub enum LowScale {
     Haar,
     Means,
 }
@@ -76,7 +76,7 @@ impl Planner<'_, '_> {
         if let Some(deep_pyramid) = self.deep_pyramid(&schedule) {
             let [low, result] = self.deep_buffers(["LL2", "deep levels"]);
             let stride = if direction == Direction::Adjoint { self.pyramid.stride } else { Pair::ONE };
-            self.shrink(Low::Haar, stride, [source, low]);
+            self.shrink(LowScale::Haar, stride, [source, low]);
             let name = format!("{}, deep levels", self.name);
             deep_pyramid.filter(self.plan, &name, direction, [low, result])?;
             deep = Some(result);
@@ -175,13 +175,13 @@ impl Planner<'_, '_> {
     }
 
     /// Adds the step that makes the LL band of level 2 from a tensor that has every `stride`-th pixel.
-    pub fn shrink(&mut self, kind: Low, stride: Pair, [source, low]: [BufferId; 2]) {
+    pub fn shrink(&mut self, scale: LowScale, stride: Pair, [source, low]: [BufferId; 2]) {
         let Pyramid { shape, layout, .. } = *self.pyramid;
         let (dtype, count) = (self.plan.buffer(low).dtype, self.plan.buffer(low).elements);
         let depth = if layout == Layout::Nhwc { dtype.vector_width(shape.c) } else { 1 };
-        let (name, divisor) = match kind {
-            Low::Haar => ("LL2", 4),
-            Low::Means => ("means", 16),
+        let (name, divisor) = match scale {
+            LowScale::Haar => ("LL2", 4),
+            LowScale::Means => ("means", 16),
         };
         let constants = constants!(
             Value = dtype,
