@@ -391,7 +391,7 @@ fn a_suite_runs_through_a_real_sshd() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn gpu_tests_a_kernel_that_faults_hangs_is_wrong_or_does_not_compile_fails_its_own_row() {
+fn gpu_fault_tests_a_kernel_that_faults_hangs_is_wrong_or_does_not_compile_fails_its_own_row() {
     let place = Place::new();
     include_dir::include_dir!("$CARGO_MANIFEST_DIR/cuda").extract(place.0.path()).unwrap();
     // Only wt-reference uses this kernel.
@@ -415,7 +415,8 @@ fn gpu_tests_a_kernel_that_faults_hangs_is_wrong_or_does_not_compile_fails_its_o
         assert_eq!(
             statuses(&rows),
             ["ok", if code == "return;" { "wrong" } else { "failed" }, "ok"],
-            "{code}"
+            "{code}: {:?}",
+            Vec::from_iter(rows.iter().map(|row| &row["reason"]))
         );
         assert!(rows[1]["reason"].as_str().unwrap().contains(cause), "{}", rows[1]);
     }

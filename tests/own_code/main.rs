@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 #[allow(dead_code, reason = "the other tests use the rest")]
 mod common;
+mod gpu_fault_tests;
 mod gpu_tests;
 
 use common::{Outcome, Place, outcome};

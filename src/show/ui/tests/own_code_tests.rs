@@ -90,7 +90,7 @@ fn python_tests_a_save_moves_the_point_and_a_broken_one_shows_its_line() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn gpu_tests_a_save_that_does_not_compile_faults_or_hangs_fails_alone() {
+fn gpu_fault_tests_a_save_that_does_not_compile_faults_or_hangs_fails_alone() {
     // A fault spoils its process, so the worker is the program, which Cargo builds above the tests' folder.
     let program = std::env::current_exe().unwrap().parent().unwrap().with_file_name("convscope");
     let worker = Launcher::Command(vec![program.display().to_string(), "worker".into()]);
