@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::planes::{Planes, SharedMemory, VECTOR_BYTES, odd_multiple};
 use crate::compute::algorithms::grouped::most_splits;
 use crate::compute::algorithms::occupancy::{LaunchCost, resident_blocks};
-use crate::compute::device::{Gpu, SCHEDULERS, WARP};
+use crate::compute::device::{Gpu, LINE_BYTES, SCHEDULERS, SECTOR_BYTES, WARP};
 use crate::compute::plan::diagram::Tiling;
 use crate::compute::plan::{Constants, Kernel, Launch, constants};
 use crate::compute::tensor::{DType, Layout, Pair, Shape, balanced_tile};
@@ -14,8 +14,6 @@ use crate::compute::tensor::{DType, Layout, Pair, Shape, balanced_tile};
 const MOST_PIXELS: usize = 1 << 14;
 /// Multiples of 16, so that a region and its first wavelet level are both whole strips of 8 columns.
 const REGION_SIDES: [usize; 6] = [16, 32, 48, 64, 96, 128];
-const SECTOR_BYTES: usize = 32;
-const LINE_BYTES: usize = 128;
 /// The bytes of `RowProducts::entry` for each matrix.
 pub const MATRIX_BYTES: usize = 4 * 165;
 

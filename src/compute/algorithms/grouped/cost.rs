@@ -1,11 +1,9 @@
 //! What a schedule costs in registers and cycles.
 
-use super::schedule::{LINE_BYTES, MMA_CHANNELS, Schedule, Worker, mma_depth};
+use super::schedule::{MMA_CHANNELS, Schedule, Worker, mma_depth};
 use crate::compute::algorithms::occupancy::LaunchCost;
-use crate::compute::device::{Gpu, SCHEDULERS, WARP};
+use crate::compute::device::{Gpu, LINE_BYTES, SCHEDULERS, SECTOR_BYTES, WARP};
 use crate::compute::tensor::{Layout, Pair, gcd};
-
-const SECTOR_BYTES: f64 = 32.0;
 
 /// A thread's multiply-add instructions for one tile, one chunk and one block of taps.
 fn products(worker: &Worker) -> usize {
@@ -82,7 +80,7 @@ impl Accesses {
         let (worker, geometry) = (&schedule.worker, &schedule.worker.geometry);
         let bytes = (self.vector * geometry.dtype.bytes()) as f64;
         let (adjacent, pitch) = match (geometry.layout, worker.uses_mma) {
-            (Layout::Nhwc, true) => (SECTOR_BYTES / bytes, bytes),
+            (Layout::Nhwc, true) => (SECTOR_BYTES as f64 / bytes, bytes),
             (Layout::Nhwc, false) => {
                 (schedule.channel_workers as f64, (self.depth * geometry.dtype.bytes()) as f64)
             }
@@ -93,8 +91,8 @@ impl Accesses {
         };
         let (adjacent, lanes) = (adjacent.min(WARP as f64), WARP as f64);
         let stretch = adjacent * pitch;
-        let lines = (lanes / adjacent * (stretch / LINE_BYTES).ceil()).min(lanes);
-        (lines, adjacent * bytes / stretch.max(SECTOR_BYTES).min(adjacent * SECTOR_BYTES))
+        let lines = (lanes / adjacent * (stretch / LINE_BYTES as f64).ceil()).min(lanes);
+        (lines, adjacent * bytes / stretch.max(SECTOR_BYTES as f64).min(adjacent * SECTOR_BYTES as f64))
     }
 }
 
@@ -201,5 +199,9 @@ fn cut_sectors(worker: &Worker) -> f64 {
         && !geometry.is_weight_gradient
         && geometry.layout == Layout::Nchw
         && worker.tile.y > 1;
-    if writes_rows && row_bytes % SECTOR_BYTES > 0.0 { 1.0 + 2.0 * SECTOR_BYTES / row_bytes } else { 1.0 }
+    if writes_rows && row_bytes % SECTOR_BYTES as f64 > 0.0 {
+        1.0 + 2.0 * SECTOR_BYTES as f64 / row_bytes
+    } else {
+        1.0
+    }
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Geometry;
-use crate::compute::device::WARP;
+use crate::compute::device::{LINE_BYTES, WARP};
 use crate::compute::plan::diagram::{TileNumber, Tiling};
 use crate::compute::plan::{Constant, Constants, Kernel, Launch, constants};
 use crate::compute::tensor::{DType, Layout, Pair};
@@ -13,7 +13,6 @@ use crate::compute::tensor::{DType, Layout, Pair};
 pub const MMA_CHANNELS: usize = 16;
 /// The accumulators that a block adds up at a time, at most.
 const SUMS_AT_ONCE: usize = 32;
-pub const LINE_BYTES: f64 = 128.0;
 /// Prefetching more than 5 MiB ahead is measured to be slower than no prefetch.
 const MOST_PREFETCHED_LINES: usize = 40 << 10;
 
@@ -199,7 +198,7 @@ impl Schedule {
         let tiles = geometry.images * worker.tiles().area();
         let share = tiles.min(splits * tile_workers * worker.tiles_at_once()) as f64 / tiles as f64;
         let bytes = share * (geometry.source_values() * geometry.dtype.bytes()) as f64;
-        let lines = (bytes / LINE_BYTES).ceil() as usize;
+        let lines = (bytes / LINE_BYTES as f64).ceil() as usize;
         (geometry.layout == Layout::Nhwc && is_mostly_reading && is_wide && lines <= MOST_PREFETCHED_LINES)
             .then_some(lines)
     }

@@ -2,12 +2,12 @@
 
 use super::step::Step;
 use super::{Cause, Evidence};
+use crate::compute::device::SECTOR_BYTES;
 
 /// From this share of its peak on, a unit is saturated.
 const SATURATED: f64 = 0.8;
 /// A warp that reads 16 bytes in each lane touches this many sectors, so no coalesced access touches more.
 const MOST_COALESCED_SECTORS: f64 = 16.0;
-const SECTOR_BYTES: f64 = 32.0;
 
 /// The saturated unit, if there is one.
 pub fn roof(step: &Step<'_>) -> Option<Cause> {
@@ -55,7 +55,7 @@ fn uncoalesced(step: &Step<'_>) -> Option<Cause> {
     let (sectors, requests) = (step.metric("global_sectors")?, step.metric("global_requests")?);
     let sectors_per_request = sectors / requests.max(1.0);
     // A request of the narrowest usual kind needs four sectors, and the step needs at least those of its tensors.
-    let needed = (4.0 * requests).max(step.figures.traffic_bytes() as f64 / SECTOR_BYTES);
+    let needed = (4.0 * requests).max(step.figures.traffic_bytes() as f64 / SECTOR_BYTES as f64);
     let saved_us = Some(step.saving((1.0 - needed / sectors.max(1.0)) * memory_pressure(step)));
     (sectors_per_request > MOST_COALESCED_SECTORS + 0.5).then_some(Cause {
         evidence: Evidence::Uncoalesced { sectors_per_request },

@@ -2,9 +2,8 @@
 
 use super::config::KernelConfig;
 use crate::compute::algorithms::gemm::{Coord, Modes, View};
-use crate::compute::device::WARP;
+use crate::compute::device::{SECTOR_BYTES, WARP};
 
-const SECTOR_BYTES: usize = 32;
 const SAMPLES: usize = 12;
 
 /// The sectors that a warp's stores write only in part, for each sector's worth of C, over a sample of them.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Workload, in_waves, overlapped};
 use crate::compute::algorithms::gemm::gpu::Mainloop;
+use crate::compute::device::LINE_BYTES;
 use crate::compute::tensor::gcd;
 
 /// Costs in cycles. A comment lists the unit of work of each field below it, in order.
@@ -101,17 +102,17 @@ pub const H100: Rates = Rates {
     packed_line: 20.5,
 };
 
-const LINE_BYTES: f64 = 128.0;
-
 impl Rates {
     pub fn cycles(&self, work: &Workload) -> f64 {
         let (sms, is_persistent) = (work.multiprocessors as f64, work.mainloop.is_warp_specialized());
         let (patch, results) =
             ((work.patch_rows * work.patch_columns) as f64, (work.block_m * work.block_n) as f64);
-        let (iteration, lines_per_sm) = (self.k_iteration(work), |bytes: f64| bytes / LINE_BYTES / sms);
+        let (iteration, lines_per_sm) =
+            (self.k_iteration(work), |bytes: f64| bytes / LINE_BYTES as f64 / sms);
         // A persistent block loads its next work tile during the epilogue, so it waits only for the first.
         let first_copies = patch / (work.a_alignment as f64 * 32.0 * warps(work));
-        let first_patch = patch * work.value_bytes as f64 / LINE_BYTES * self.l2_line + self.producing(work);
+        let first_patch =
+            patch * work.value_bytes as f64 / LINE_BYTES as f64 * self.l2_line + self.producing(work);
         let (once, each_wave) = match is_persistent {
             true => (self.first_patch * first_patch, 0.0),
             false => (0.0, self.block_start + self.first_copy * first_copies),
@@ -127,7 +128,7 @@ impl Rates {
             + waves(
                 work.split_work_tiles,
                 work.k_blocks_per_split,
-                partial_bytes / LINE_BYTES * self.stored_line,
+                partial_bytes / LINE_BYTES as f64 * self.stored_line,
             );
         let longest = work.longest_share.map_or(0.0, f64::from)
             * (work.k_blocks_per_split * work.iterations_per_k_block) as f64
@@ -154,7 +155,7 @@ impl Rates {
         let patches = work.patches_per_k_block as f64 / work.iterations_per_k_block as f64;
         let (a_values, b_values) =
             (patches * (work.patch_rows * work.patch_columns) as f64, block_n * block_k);
-        let lines = (a_values + b_values) * value_bytes / LINE_BYTES;
+        let lines = (a_values + b_values) * value_bytes / LINE_BYTES as f64;
         let [a_copies, b_copies] =
             [a_values / work.a_alignment as f64, b_values / work.b_alignment as f64].map(|it| it / 32.0);
         let is_scalar = work.is_m_major && work.value_bytes == 4;
@@ -205,7 +206,7 @@ impl Rates {
         } else {
             2
         };
-        results * work.value_bytes as f64 / LINE_BYTES * self.stored_line
+        results * work.value_bytes as f64 / LINE_BYTES as f64 * self.stored_line
             + results / (32 * work.c_alignment.min(widest)) as f64 * self.store
             + when(work.is_c_transposed, work.warp_n as f64 / 16.0 * self.transposition)
     }
