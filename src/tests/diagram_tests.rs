@@ -141,6 +141,16 @@ fn smaller_tiles_read_more_of_their_neighbours() {
 }
 
 #[test]
+fn winograds_tiles_overlap_even_where_one_thread_has_them_all() {
+    let plan = plan(&"conv 1x4x8x8 out=4 k=3".parse().unwrap(), "winograd-f2", &examples::cpu());
+    let survey = TileCoverage::of(plan.diagram.unwrap()).unwrap();
+    assert_eq!(survey.tile_count(), 1);
+    // Squares of 4×4 begin at every second pixel.
+    let along = [1, 1, 2, 2, 2, 2, 1, 1];
+    assert_eq!(survey.readers[0], along.map(|down| along.map(|across| down * across)).concat());
+}
+
+#[test]
 fn numbers_are_those_that_the_plan_computes() {
     for (text, selection) in
         [("dwt 1x1x19x18 levels=2 wavelet=db2", "dwt"), ("convt 1x1x4x4 out=1 k=3 stride=2", "split-knit")]

@@ -24,7 +24,8 @@ pub struct TileCoverage {
     tiles: Vec<(TileNumber, Footprint)>,
     /// For each pixel of the result, its tile.
     owners: Vec<Option<u32>>,
-    /// For each pixel of each plane, how many tiles read it.
+    /// For each pixel of each plane, how many tiles read it. Where one block or thread has all of Winograd's
+    /// tiles, those are counted.
     pub readers: Vec<Vec<u16>>,
     /// The lines between the result's tiles, each from one corner of a pixel to another.
     pub borders: Vec<[Pair; 2]>,
@@ -57,8 +58,11 @@ impl TileCoverage {
         let planes = &self.diagram.planes;
         let mut counts: Vec<Vec<u16>> = planes.iter().map(|plane| vec![0; plane.size.area()]).collect();
         let mut last: Vec<Vec<u32>> = planes.iter().map(|plane| vec![u32::MAX; plane.size.area()]).collect();
-        for tile in 0..self.tiles.len() {
-            for (plane, footprint) in self.read_by_tile(tile).iter().enumerate() {
+        // Single pixels are stepped through, but are no tiles.
+        let is_by_cell = self.tile_count() == 1 && self.diagram.result().cell != Pair::ONE;
+        for tile in 0..if is_by_cell { self.unit_count() } else { self.tile_count() } {
+            let read = if is_by_cell { self.read_by_unit(tile) } else { self.read_by_tile(tile) };
+            for (plane, footprint) in read.iter().enumerate() {
                 for index in footprint.pixels().map(|pixel| pixel.y * planes[plane].size.x + pixel.x) {
                     if std::mem::replace(&mut last[plane][index], tile as u32) != tile as u32 {
                         counts[plane][index] = counts[plane][index].saturating_add(1);
@@ -135,7 +139,9 @@ impl TileCoverage {
         let (planes, tiling) = (&self.diagram.planes, self.diagram.tiling.as_ref()?);
         let nearest = planes[..planes.len() - 1].iter().rposition(|plane| plane.is_in_memory)?;
         let index = if tiling.regions.is_some() { 0 } else { nearest };
-        let reads: u64 = self.readers[index].iter().copied().map(u64::from).sum();
+        // A block or thread loads a pixel once, however many of its cells need it.
+        let loads = |&readers: &u16| usize::from(readers).min(self.tile_count());
+        let reads: usize = self.readers[index].iter().map(loads).sum();
         Some((&planes[index], reads as f64 / planes[0].size.area() as f64))
     }
 }
