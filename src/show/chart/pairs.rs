@@ -1,6 +1,6 @@
 //! The figures of run A and of run B side by side, with the change from one to the other.
 
-use emath::{Align2, Rect, vec2};
+use emath::{Align2, Rect, pos2, vec2};
 
 use super::drawing::{Drawing, Font, Palette, columns};
 use super::figures::Figure;
@@ -9,7 +9,7 @@ use crate::units;
 
 const LINE_HEIGHT: f32 = 20.0;
 const GAP: f32 = 8.0;
-const WIDTHS: [f32; 3] = [88.0, 88.0, 54.0];
+const WIDTHS: [f32; 3] = [88.0, 92.0, 50.0];
 
 pub fn draw(of_a: &[Figure], of_b: &[Figure], width: f32, palette: &'static Palette) -> Drawing {
     let mut drawing = Drawing::new(vec2(width, 0.0), palette);
@@ -27,29 +27,28 @@ pub fn draw(of_a: &[Figure], of_b: &[Figure], width: f32, palette: &'static Pale
     drawing
 }
 
-/// The figures go on a line of their own where they leave no room for the name.
+/// The figures go on a line of their own where they leave no room for the name. Those that are wider than a
+/// column, as intervals are, take the small font, and B takes a further line if that is not enough.
 fn row(drawing: &mut Drawing, name: &str, [a, b, change]: [&str; 3]) -> Rect {
     let (first, palette) = (drawing.row(LINE_HEIGHT), drawing.palette);
     let [_, b_column, _] = columns(first, WIDTHS).1;
-    // A long text takes the column of the change, if there is none, and is otherwise shortened.
-    let is_long = Font::BODY.measure(b).x > b_column.width() - GAP && change.is_empty();
-    let b_right = if is_long { first.right() } else { b_column.right() };
-    let b = Font::BODY.fit(b, b_right - b_column.left() - GAP / 2.0);
-    let a = Font::BODY.fit(a, b_column.left());
+    let b_room = b_column.width() - GAP / 2.0;
+    let font = if Font::BODY.measure(b).x > b_room - GAP / 2.0 { Font::SMALL } else { Font::BODY };
+    let (a, b) = (font.fit(a, b_column.left()), font.fit(b, b_column.right()));
     let name_right =
         drawing.note(first.left_center(), Align2::LEFT_CENTER, Font::SMALL.fit(name, first.width())).right();
-    let line = if name_right + GAP + Font::BODY.measure(&a).x > b_column.left() {
-        drawing.row(LINE_HEIGHT - 4.0)
-    } else {
-        first
+    let mut line_for = |text: &str, room: f32, line: Rect| {
+        if font.measure(text).x > room { drawing.row(LINE_HEIGHT - 4.0) } else { line }
     };
-    for (right, text, colour) in [
-        (b_column.left(), a, palette.text),
-        (b_right, b, palette.strong_text),
-        (first.right(), change.into(), palette.other_card),
+    let a_line = line_for(&a, b_column.left() - name_right - GAP, first);
+    let b_line = line_for(&b, b_room, a_line);
+    for (anchor, text, colour) in [
+        (pos2(b_column.left(), a_line.center().y), a, palette.text),
+        (pos2(b_column.right(), b_line.center().y), b, palette.strong_text),
+        (b_line.right_center(), change.into(), palette.other_card),
     ] {
         let colour = if text == "same" { palette.weak_text } else { colour };
-        drawing.text(emath::pos2(right, line.center().y), Align2::RIGHT_CENTER, text, Font::BODY, colour);
+        drawing.text(anchor, Align2::RIGHT_CENTER, text, font, colour);
     }
-    first.union(line)
+    first.union(b_line)
 }

@@ -29,7 +29,9 @@ impl Comparison<'_> {
             None => drawing.sentence("The fastest is named here once two have run.", palette.weak_text),
         }
         let longest = self.rows.iter().map(|row| Font::BODY.measure(&row.name()).x).fold(0.0, f32::max);
-        let (name_width, mut widths) = ((longest + 48.0).min(0.4 * width), WIDTHS);
+        // Variants differ at the end of their names, so a name may take all but the bar, the time and the speed.
+        let room = (width - SHORTEST_BAR - WIDTHS[TIME] - WIDTHS[SPEED]).max(0.4 * width);
+        let (name_width, mut widths) = ((longest + 48.0).min(room), WIDTHS);
         for column in DISPENSABLE {
             if name_width + SHORTEST_BAR + widths.iter().sum::<f32>() > width {
                 widths[column] = 0.0;

@@ -26,7 +26,7 @@ pub struct Palette {
     pub warning: Color32,
     pub error: Color32,
     /// After Okabe and Ito, whose colours stay apart for colour-blind readers.
-    pub series: [Color32; 14],
+    pub series: [Color32; 15],
 }
 
 pub const DARK: Palette = Palette {
@@ -54,12 +54,13 @@ pub const DARK: Palette = Palette {
         rgb(0xf0742a),
         rgb(0x9d8cff),
         rgb(0x4fe0e0),
-        rgb(0xe07cf0),
         rgb(0xc9a27e),
+        rgb(0xe07cf0),
         rgb(0x9fb0c3),
         rgb(0xff6b8b),
         rgb(0x8fd130),
         rgb(0x7aa2ff),
+        rgb(0xe4e8ec),
     ],
 };
 
@@ -88,19 +89,20 @@ pub const LIGHT: Palette = Palette {
         rgb(0xd55e00),
         rgb(0x6450d6),
         rgb(0x00858f),
-        rgb(0xa22fb5),
         rgb(0x8c5e34),
+        rgb(0xa22fb5),
         rgb(0x596b80),
         rgb(0xd01f52),
         rgb(0x4e8a00),
         rgb(0x2f54b8),
+        rgb(0x22272e),
     ],
 };
 
 impl Palette {
     /// For one of several phases or bands. None is the accent's blue, or the first of the series.
     pub fn group(&self, number: usize) -> Color32 {
-        const SERIES: [usize; 9] = [2, 6, 3, 1, 4, 7, 12, 9, 8];
+        const SERIES: [usize; 9] = [2, 6, 3, 1, 4, 7, 12, 8, 9];
         self.series[SERIES[number % SERIES.len()]]
     }
 }
@@ -197,5 +199,19 @@ impl Marker {
         let corner =
             |index| centre + self.reach(radius) * Vec2::angled(TAU * (turn + index as f32 / count as f32));
         (0..count).map(corner).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_built_in_algorithm_has_a_colour_of_its_own() {
+        for palette in [&DARK, &LIGHT] {
+            let algorithms = Registry::built_in().iter();
+            let colours = Vec::from_iter(algorithms.map(|it| Marker::of(palette, &it.name).colour));
+            assert_eq!(std::collections::HashSet::<_>::from_iter(&colours).len(), colours.len());
+        }
     }
 }

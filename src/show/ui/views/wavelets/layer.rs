@@ -19,7 +19,7 @@ const FILTER_SIDE: f32 = 55.0;
 
 /// The colour of a branch's receptive field. It is drawn over the picture, so it has no theme.
 pub fn colour_of(branch: usize) -> Color32 {
-    const APART: [usize; 8] = [11, 2, 7, 8, 12, 6, 0, 13];
+    const APART: [usize; 8] = [11, 2, 7, 9, 12, 6, 0, 13];
     DARK.series[APART[branch % APART.len()]]
 }
 
