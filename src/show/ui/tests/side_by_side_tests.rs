@@ -3,6 +3,7 @@
 use egui_kittest::kittest::Queryable;
 
 use super::*;
+use crate::measure::profile::Run;
 use crate::measure::session::RECORDING;
 use crate::units;
 
@@ -92,4 +93,32 @@ fn two_sessions_are_paired_and_a_pair_becomes_a_and_b() {
     assert!(rows.each_ref().map(|row| point(&window, row).y).is_sorted());
     click_all(&mut window, &[&rows[0]]);
     assert!(text(&window, "Time, median: A ").ends_with(", 4.00×"));
+}
+
+#[test]
+fn another_old_session_is_shown_from_its_worst_change() {
+    let (mut window, folder) = (open_small(), tempfile::tempdir().unwrap());
+    let (mut old, problem) = (session(&window), window.state().state.problem);
+    let fused =
+        old.runs.iter().position(|run| run.problem == problem && run.selection.algorithm == "wt-fused");
+    let mut faster = old.runs[fused.unwrap()].clone();
+    faster.measurement.as_mut().unwrap().samples_us.iter_mut().for_each(|time_us| *time_us /= 4.0);
+    let gone = |batch| Run { problem: format!("wtconv {batch}x8x32x32").parse().unwrap(), ..faster.clone() };
+    old.runs = (1..=100).map(gone).chain([faster.clone()]).collect();
+    let worst = format!("wt-fused on {problem}: slower");
+    for name in ["first.ron", "second.ron"] {
+        old.save(&folder.path().join(name)).unwrap();
+        click_all(&mut window, &["Diff", "Choose the old session…"]);
+        enter_path(&mut window, &folder.path().join(name));
+        window.hover_at(point(&window, &worst));
+        window.event(egui::Event::MouseWheel {
+            unit: egui::MouseWheelUnit::Point,
+            delta: egui::vec2(0.0, -1500.0),
+            source: egui::MouseWheelSource::Wheel,
+            phase: egui::TouchPhase::Move,
+            modifiers: Modifiers::NONE,
+        });
+        window.run_steps(30);
+        assert!(window.query_by_label(&worst).is_none());
+    }
 }

@@ -3,8 +3,10 @@ use std::sync::Arc;
 use egui_kittest::kittest::Queryable;
 
 use super::*;
-use crate::measure::profile::{Run, Status};
-use crate::measure::session::RECORDING;
+use crate::compute::algorithms::PAPERS;
+use crate::measure::analysis::papers::Evidence;
+use crate::measure::profile::{Run, Settings, Status};
+use crate::measure::session::{RECORDING, Runs};
 
 #[test]
 fn bad_problems_say_why_and_lose_nothing() {
@@ -118,6 +120,21 @@ fn clearing_other_problems_leaves_a_sweep_whole_and_can_be_undone() {
     assert_eq!(session(&window).runs, all);
     press(&mut window, Key::Y);
     assert_eq!(problems(&window).len(), 2);
+}
+
+#[test]
+fn clearing_other_problems_keeps_the_runs_that_the_papers_claims_need() {
+    let mut window = open_small();
+    let mut claimed = session(&window).runs.remove(0);
+    let mut other = claimed.clone();
+    claimed.problem =
+        Evidence::of(&Runs::default(), &claimed.device).jobs(PAPERS, Settings::default())[0].problem;
+    other.problem = "wtconv 1x2x8x8".parse().unwrap();
+    [&claimed, &other].into_iter().for_each(|run| window.state_mut().state.add(run.clone()));
+    settle(&mut window);
+    click_all(&mut window, &["Clear other problems…", "Discard the others"]);
+    let runs = session(&window).runs;
+    assert!(runs.contains(&claimed) && !runs.contains(&other));
 }
 
 #[test]
