@@ -7,8 +7,9 @@ pub const WARP: usize = 32;
 /// The warp schedulers in an SM. Each issues one instruction per cycle.
 pub const SCHEDULERS: usize = 4;
 pub const REGISTERS_PER_SM: usize = 1 << 16;
-/// A cache line of a GPU, and the part of one that is read or written at a time.
+/// A cache line of L1 and L2.
 pub const LINE_BYTES: usize = 128;
+/// The least that they transfer: a quarter of a line.
 pub const SECTOR_BYTES: usize = 32;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

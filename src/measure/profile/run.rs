@@ -137,6 +137,12 @@ impl Run {
         (self.problem, &self.device.name, self.cache, self.workspace_limit)
     }
 
+    /// Whether both are of one problem, algorithm and options, on one device with one cache state and workspace limit.
+    pub fn is_repeat_of(&self, other: &Self) -> bool {
+        self.conditions() == other.conditions()
+            && (&self.selection, &self.device) == (&other.selection, &other.device)
+    }
+
     /// What is impossible about a run that was read from a file or a worker, if anything is.
     pub fn defect(&self) -> Option<&'static str> {
         let is_positive = |value: &f64| value.is_finite() && *value > 0.0;

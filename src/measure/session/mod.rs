@@ -75,9 +75,8 @@ impl Session {
         let mut runs: Vec<Run> = RECORDED.into_par_iter().flat_map_iter(runs).collect();
         // A diagnosed run takes the place of the same run in a suite's file.
         let is_diagnosed = |run: &Run| run.verified().is_some_and(|it| it.diagnosis.is_some());
-        let is_same = |a: &Run, b: &Run| a.conditions() == b.conditions() && a.selection == b.selection;
         let diagnosed = Vec::from_iter(runs.iter().filter(|run| is_diagnosed(run)).cloned());
-        runs.retain(|run| is_diagnosed(run) || !diagnosed.iter().any(|other| is_same(other, run)));
+        runs.retain(|run| is_diagnosed(run) || !diagnosed.iter().any(|other| other.is_repeat_of(run)));
         Self::new(None, Vec::new(), runs)
     }
 

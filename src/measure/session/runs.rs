@@ -53,9 +53,7 @@ impl Runs {
     /// replaces one that has one.
     pub fn add(&mut self, run: Run) {
         let is_replaced = |old: &Arc<Run>| {
-            (&old.selection, &old.device, old.cache, old.workspace_limit)
-                == (&run.selection, &run.device, run.cache, run.workspace_limit)
-                && (old.measurement.is_none() || run.measurement.is_some())
+            run.is_repeat_of(old) && (old.measurement.is_none() || run.measurement.is_some())
         };
         for old in self.by_problem.entry(run.problem).or_default().extract_if(.., |old| is_replaced(old)) {
             self.all.retain(|other| !Arc::ptr_eq(other, &old));

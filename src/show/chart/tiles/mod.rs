@@ -24,8 +24,7 @@ pub struct TileCoverage {
     tiles: Vec<(TileNumber, Footprint)>,
     /// For each pixel of the result, its tile.
     owners: Vec<Option<u32>>,
-    /// For each pixel of each plane, how many tiles read it. Where one block or thread has all of Winograd's
-    /// tiles, those are counted.
+    /// For each pixel of each plane, how many tiles read it.
     pub readers: Vec<Vec<u16>>,
     /// The lines between the result's tiles, each from one corner of a pixel to another.
     pub borders: Vec<[Pair; 2]>,
@@ -58,9 +57,10 @@ impl TileCoverage {
         let planes = &self.diagram.planes;
         let mut counts: Vec<Vec<u16>> = planes.iter().map(|plane| vec![0; plane.size.area()]).collect();
         let mut last: Vec<Vec<u32>> = planes.iter().map(|plane| vec![u32::MAX; plane.size.area()]).collect();
-        // Single pixels are stepped through, but are no tiles.
+        // A cell is one of Winograd's tiles. They overlap even where one block or thread computes them all.
         let is_by_cell = self.tile_count() == 1 && self.diagram.result().cell != Pair::ONE;
-        for tile in 0..if is_by_cell { self.unit_count() } else { self.tile_count() } {
+        let count = if is_by_cell { self.unit_count() } else { self.tile_count() };
+        for tile in 0..count {
             let read = if is_by_cell { self.read_by_unit(tile) } else { self.read_by_tile(tile) };
             for (plane, footprint) in read.iter().enumerate() {
                 for index in footprint.pixels().map(|pixel| pixel.y * planes[plane].size.x + pixel.x) {
